@@ -1,0 +1,175 @@
+// Package job describes what to convert. Load reads a job file; a program can also build a Job
+// and call Validate. The zero value of every setting is its default.
+package job
+
+import "github.com/factkey/factkey/formats"
+
+// Job is a whole job file.
+type Job struct {
+	File        string // the job file's path, for messages; empty for a job built in code
+	Dir         string // the folder that relative paths start from
+	Output      string // default "out"
+	Compression string // "snappy" (default), "zstd", "gzip" or "none"
+	Dimensions  []Dimension
+	Facts       []Fact
+
+	lines map[string]int64 // line of each setting by its path, such as "facts.sales.lookups.0.columns"
+}
+
+// Table holds the settings that facts and dimensions share.
+type Table struct {
+	Name   string
+	Source []string // files, globs, folders or s3:// addresses
+	Types  []ColumnType
+	CSV    CSV
+	Where  []Filter
+}
+
+// ColumnType declares the type of a column.
+type ColumnType struct {
+	Column string
+	Type   formats.Type
+}
+
+// CSV says how a table's CSV files are written.
+type CSV struct {
+	Delimiter  string // one character; by default found from the header
+	NoHeader   bool
+	Columns    []string
+	Encoding   string
+	Nulls      []string // when not nil, replaces the default words
+	Decimal    string   // "." or ","
+	DateFormat string   // such as "%d/%m/%Y"
+}
+
+// Filter keeps the rows whose column is among the values.
+type Filter struct {
+	Column string
+	Values []string
+}
+
+// Dimension describes an extract and the rules of its keys.
+type Dimension struct {
+	Table
+	NaturalKey       []string
+	SurrogateKey     string
+	Case             Case
+	Trim             Trim
+	Duplicates       Duplicates
+	UnknownKey       string // default "-1"
+	BlankKey         string // default UnknownKey
+	NewKeys          NewKeys
+	InferredFlag     string // default "is_inferred"
+	Defaults         []Default
+	ValidFrom        string
+	ValidTo          string
+	ValidToExclusive bool // valid_to_inclusive: false
+	Cache            Cache
+}
+
+// Default is an attribute of inferred and unknown members, as text.
+type Default struct {
+	Column string
+	Value  string
+}
+
+// Fact describes staging files and how to key them.
+type Fact struct {
+	Table
+	BadRows       Policy // Fail (default) or Reject
+	ChangedFiles  ChangedFiles
+	RepeatedFiles RepeatedFiles
+	Unique        []string
+	Existing      []string // the source of an extract of the target table
+	Drop          []string
+	PartitionBy   []string
+	Lookups       []Lookup
+}
+
+// Lookup finds a member of a dimension for each row of a fact.
+type Lookup struct {
+	Dimension   string
+	Columns     []string // default: the natural key's names
+	As          string   // default: the surrogate key's name; empty when the dimension has none
+	AsOf        string   // a column, or Now
+	Take        []Take
+	OnMissing   Policy // default Infer, or Ignore when the dimension has no surrogate key
+	OnBlank     Policy // default Unknown, or Ignore when the dimension has no surrogate key
+	QuietBlanks bool   // log_blanks: false
+	MaxMissing  *Limit
+}
+
+// Now is the AsOf that stands for the batch time.
+const Now = "now"
+
+// Take copies a column of the member into the fact.
+type Take struct {
+	As     string // default: Column
+	Column string
+}
+
+// Limit is a number of rows, or a percentage of them.
+type Limit struct {
+	Amount  float64
+	Percent bool
+}
+
+// Policy says what becomes of a row.
+type Policy string
+
+// The policies.
+const (
+	Infer   Policy = "infer"
+	Unknown Policy = "unknown"
+	Ignore  Policy = "ignore"
+	Hold    Policy = "hold"
+	Reject  Policy = "reject"
+	Fail    Policy = "fail"
+)
+
+// The settings that choose among a few words.
+type (
+	// Case says whether text keys that differ in case are one key.
+	Case string
+	// Trim says which outer white space of a text key is ignored.
+	Trim string
+	// Duplicates says what two members with one natural key lead to.
+	Duplicates string
+	// NewKeys says how inferred members are numbered.
+	NewKeys string
+	// Cache says where a dimension's index is kept.
+	Cache string
+	// ChangedFiles says what a loaded name with new content means.
+	ChangedFiles string
+	// RepeatedFiles says what loaded content under a new name means.
+	RepeatedFiles string
+)
+
+// The words of those settings; the first of each is its default.
+const (
+	CaseIgnore Case = "ignore"
+	CaseExact  Case = "exact"
+
+	TrimBoth  Trim = "both"
+	TrimRight Trim = "right"
+	TrimNone  Trim = "none"
+
+	DuplicatesFail Duplicates = "fail"
+	DuplicatesMin  Duplicates = "min"
+	DuplicatesMax  Duplicates = "max"
+
+	NewKeysNegative NewKeys = "negative"
+	NewKeysNext     NewKeys = "next"
+	NewKeysHash     NewKeys = "hash"
+
+	CacheMemory Cache = "memory"
+	CacheDisk   Cache = "disk"
+
+	ChangedFail    ChangedFiles = "fail"
+	ChangedReplace ChangedFiles = "replace"
+	ChangedAppend  ChangedFiles = "append"
+
+	RepeatedFail RepeatedFiles = "fail"
+	RepeatedSkip RepeatedFiles = "skip"
+	RepeatedLoad RepeatedFiles = "load"
+)

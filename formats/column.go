@@ -1,0 +1,199 @@
+package formats
+
+import (
+	"bytes"
+	"slices"
+)
+
+// Span is the place of one value in Column.Data.
+type Span struct{ Start, End uint32 }
+
+// Column holds Len values of one type, in one of four forms: Ints; Spans of Data (see
+// Type.InBytes); Codes into Dict; or Leaves (Opaque). Every row has a slot, and the slot of a
+// NULL holds zero, an empty span, or any valid code.
+type Column struct {
+	Type  Type
+	Len   int
+	Nulls []bool // empty when no row is NULL; never used by Opaque columns
+
+	Ints []int64
+
+	Spans []Span // in any order; they may overlap, and Data may hold other bytes too
+	Data  []byte
+
+	Dict  *Column // at least one value, no NULLs, no Dict of its own; values may repeat or go unused
+	Codes []int32
+
+	Leaves []Leaf // empty when every row is NULL
+
+	borrowed bool // Data belongs to someone else
+}
+
+// Leaf is one primitive column of an Opaque column, as Parquet shreds it.
+type Leaf struct {
+	Repetition []int16 // empty when the leaf has one entry per row
+	Definition []int16 // one per entry
+	Values     Column  // one slot per entry: Int64 holding the physical bits, or Binary
+}
+
+// Reset empties the column and keeps its own memory for reuse.
+func (c *Column) Reset(t Type) {
+	if c.borrowed {
+		c.Data = nil
+	}
+	*c = Column{Type: t, Nulls: c.Nulls[:0], Ints: c.Ints[:0], Spans: c.Spans[:0], Data: c.Data[:0], Codes: c.Codes[:0]}
+}
+
+// Borrow points Data at bytes that the column does not own and will never write to.
+func (c *Column) Borrow(data []byte) {
+	c.Data, c.borrowed = slices.Clip(data), true
+}
+
+// IsNull reports whether a row is NULL.
+func (c *Column) IsNull(row int) bool { return row < len(c.Nulls) && c.Nulls[row] }
+
+// Int returns the value of a row in a column that is held in ints.
+func (c *Column) Int(row int) int64 {
+	if c.Dict != nil {
+		return c.Dict.Ints[c.Codes[row]]
+	}
+	return c.Ints[row]
+}
+
+// Bytes returns the value of a row in a column that is held in bytes.
+func (c *Column) Bytes(row int) []byte {
+	if c.Dict != nil {
+		c, row = c.Dict, int(c.Codes[row])
+	}
+	span := c.Spans[row]
+	return c.Data[span.Start:span.End]
+}
+
+// SameValue reports whether two rows of columns of one flat type hold the same value, or are both NULL.
+func (c *Column) SameValue(row int, other *Column, otherRow int) bool {
+	switch {
+	case c.IsNull(row) || other.IsNull(otherRow):
+		return c.IsNull(row) == other.IsNull(otherRow)
+	case c.Type.InBytes():
+		return bytes.Equal(c.Bytes(row), other.Bytes(otherRow))
+	}
+	return c.Int(row) == other.Int(otherRow)
+}
+
+// SetNull marks an existing row as NULL.
+func (c *Column) SetNull(row int) {
+	c.Nulls = extend(c.Nulls, c.Len)
+	c.Nulls[row] = true
+}
+
+// Set overwrites a row of a flat column that has no Dict with a row of src.
+func (c *Column) Set(row int, src *Column, srcRow int) {
+	null := src.IsNull(srcRow)
+	switch {
+	case c.Type.InBytes():
+		c.Spans[row] = c.store(src.Bytes(srcRow))
+	default:
+		c.Ints[row] = src.Int(srcRow)
+	}
+	if null {
+		c.SetNull(row)
+	} else if row < len(c.Nulls) {
+		c.Nulls[row] = false
+	}
+}
+
+// AppendInt adds a row to a column that is held in ints.
+func (c *Column) AppendInt(value int64) {
+	c.Ints = append(c.Ints, value)
+	c.grow(1)
+}
+
+// AppendBytes adds a copy of value to a column that is held in bytes.
+func (c *Column) AppendBytes(value []byte) {
+	c.Spans = append(c.Spans, c.store(value))
+	c.grow(1)
+}
+
+// AppendString is AppendBytes for a string.
+func (c *Column) AppendString(value string) {
+	start := len(c.Data)
+	c.Data = append(c.Data, value...)
+	c.Spans = append(c.Spans, Span{uint32(start), uint32(len(c.Data))})
+	c.grow(1)
+}
+
+// AppendNulls adds n NULL rows to a column that has no Dict.
+func (c *Column) AppendNulls(n int) {
+	switch {
+	case c.Type.Kind == Opaque:
+		for i := range c.Leaves {
+			c.Leaves[i].appendNulls(n)
+		}
+		c.Len += n
+		return
+	case c.Type.InBytes():
+		c.Spans = extend(c.Spans, c.Len+n)
+	default:
+		c.Ints = extend(c.Ints, c.Len+n)
+	}
+	c.Len += n
+	c.Nulls = extend(c.Nulls, c.Len)
+	for row := c.Len - n; row < c.Len; row++ {
+		c.Nulls[row] = true
+	}
+}
+
+// AppendRow adds a copy of one row of src to a flat column that has no Dict.
+func (c *Column) AppendRow(src *Column, row int) {
+	switch {
+	case src.IsNull(row):
+		c.AppendNulls(1)
+	case c.Type.InBytes():
+		c.AppendBytes(src.Bytes(row))
+	default:
+		c.AppendInt(src.Int(row))
+	}
+}
+
+// Repeat makes c hold n copies of the single row of value, which it goes on referring to.
+func (c *Column) Repeat(value *Column, n int) {
+	c.Reset(value.Type)
+	if value.Type.Kind == Opaque || value.IsNull(0) {
+		c.AppendNulls(n)
+		return
+	}
+	c.Len, c.Dict, c.Codes = n, value, extend(c.Codes, n)
+}
+
+func (c *Column) store(value []byte) Span {
+	start := len(c.Data)
+	c.Data = append(c.Data, value...)
+	return Span{uint32(start), uint32(len(c.Data))}
+}
+
+func (c *Column) grow(n int) {
+	c.Len += n
+	if len(c.Nulls) > 0 {
+		c.Nulls = extend(c.Nulls, c.Len)
+	}
+}
+
+// extend lengthens a slice to n elements with zeros.
+func extend[T any](s []T, n int) []T {
+	old := len(s)
+	if n <= old {
+		return s
+	}
+	s = slices.Grow(s, n-old)[:n]
+	clear(s[old:])
+	return s
+}
+
+// Resize returns a slice of n elements with unspecified contents, in the memory of s if it fits.
+func Resize[T any](s []T, n int) []T {
+	if cap(s) < n {
+		// Headroom spares the next, slightly longer split an allocation.
+		return make([]T, n, n+n/16)
+	}
+	return s[:n]
+}

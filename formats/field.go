@@ -1,0 +1,50 @@
+package formats
+
+import (
+	"slices"
+	"strings"
+)
+
+// Field is a named column of a table, with the way that its values are spelled in CSV.
+type Field struct {
+	Name string `json:"name"`
+	Type Type   `json:"type"`
+	Spelling
+}
+
+// Spelling is what the values of a CSV column showed about their form. An empty part is not settled yet.
+type Spelling struct {
+	// Inferred marks a type that nobody declared. Such a column refuses the spellings that would
+	// have given it another type, such as 007 for an integer.
+	Inferred bool `json:"inferred,omitempty"`
+	// DecimalMark is "." or ",".
+	DecimalMark string `json:"decimal_mark,omitempty"`
+	// DateOrder is "dmy" or "mdy", for dates that start with two numbers.
+	DateOrder string `json:"date_order,omitempty"`
+	// Ambiguous names the setting, "date_format" or "decimal", for want of which the column stayed text.
+	Ambiguous string `json:"ambiguous,omitempty"`
+}
+
+// NameKey returns the form in which column names are compared: without case or outer space.
+func NameKey(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// IndexOfName returns the position of a column name, or -1.
+func IndexOfName(names []string, name string) int {
+	key := NameKey(name)
+	return slices.IndexFunc(names, func(other string) bool { return NameKey(other) == key })
+}
+
+// IndexOfField returns the position of the field with that name, or -1.
+func IndexOfField(fields []Field, name string) int {
+	key := NameKey(name)
+	return slices.IndexFunc(fields, func(field Field) bool { return NameKey(field.Name) == key })
+}
+
+// Names returns the names of the fields.
+func Names(fields []Field) []string {
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = field.Name
+	}
+	return names
+}

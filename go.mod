@@ -1,0 +1,3 @@
+module github.com/factkey/factkey
+
+go 1.26.8
