@@ -1,0 +1,237 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/gofrs/flock"
+)
+
+// temporaryPrefix starts the name of a file that Put has not yet completed. Listings omit such files.
+const temporaryPrefix = ".factkey-put-"
+
+type local struct {
+	root    string
+	folders folders
+}
+
+// Local returns the store in a folder, which need not exist yet. Names may lead out of it through
+// "..". With an empty root, names are paths, absolute or relative to the working folder.
+func Local(root string) Store { return &local{root: root} }
+
+func (s *local) path(name string) string {
+	return filepath.Clean(filepath.Join(s.root, filepath.FromSlash(name)))
+}
+
+func (s *local) Open(_ context.Context, name string) (File, error) {
+	// O_NONBLOCK keeps a named pipe from hanging the call, and spares Go four system calls.
+	file, err := os.OpenFile(s.path(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	var stat fs.FileInfo
+	if err == nil {
+		stat, err = file.Stat()
+	}
+	info, err := s.describe(name, stat, err)
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return localFile{file, info}, nil
+}
+
+func (s *local) Stat(_ context.Context, name string) (Info, error) {
+	stat, err := os.Stat(s.path(name))
+	return s.describe(name, stat, err)
+}
+
+// describe turns the outcome of a stat call into that of Stat.
+func (s *local) describe(name string, stat fs.FileInfo, err error) (Info, error) {
+	switch {
+	case isMissing(err) || err == nil && stat.IsDir():
+		return Info{}, pathError("open", s.path(name), fs.ErrNotExist)
+	case err != nil:
+		return Info{}, err
+	case !stat.Mode().IsRegular():
+		return Info{}, pathError("open", s.path(name), errIrregular)
+	}
+	return infoOf(name, stat), nil
+}
+
+func infoOf(name string, stat fs.FileInfo) Info {
+	changed, inode := identity(stat)
+	version := strconv.AppendInt(make([]byte, 0, 64), stat.Size(), 36)
+	for _, part := range [...]int64{stat.ModTime().UnixNano(), changed, inode} {
+		version = strconv.AppendInt(append(version, '-'), part, 36)
+	}
+	return Info{Name: name, Size: stat.Size(), Modified: stat.ModTime(), Version: string(version)}
+}
+
+func (s *local) List(ctx context.Context, folder string) ([]Info, error) {
+	return s.search(ctx, path.Clean(folder), glob{anyDepth, "*"})
+}
+
+func (s *local) search(ctx context.Context, folder string, pattern glob) ([]Info, error) {
+	var found []Info
+	err := s.walk(ctx, folder, pattern, pattern.start(), &found)
+	slices.SortFunc(found, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
+	return found, err
+}
+
+// walk enters only the folders in which the pattern can still match.
+func (s *local) walk(ctx context.Context, folder string, pattern glob, at []int, found *[]Info) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(s.path(folder))
+	if err != nil && !isMissing(err) {
+		return err
+	}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), temporaryPrefix) {
+			continue
+		}
+		name := path.Join(folder, entry.Name())
+		// ** does not lead through links, which may form a loop.
+		linked := entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0
+		next := pattern.step(at, entry.Name(), !linked)
+		isFolder := entry.IsDir()
+		if !isFolder && (pattern.complete(next) || linked && len(next) > 0) {
+			stat, err := os.Stat(s.path(name))
+			if isMissing(err) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			isFolder = stat.IsDir()
+			if stat.Mode().IsRegular() && pattern.complete(next) {
+				*found = append(*found, infoOf(name, stat))
+			}
+		}
+		if isFolder && pattern.continues(next) {
+			if err := s.walk(ctx, name, pattern, next, found); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *local) Create(_ context.Context, name string) (Writer, error) {
+	writer, err := s.create(name)
+	if err != nil {
+		return nil, err
+	}
+	return writer, nil
+}
+
+func (s *local) create(name string) (*localWriter, error) {
+	writer := &localWriter{store: s, name: name}
+	target := s.path(name)
+	err := s.folders.enter(filepath.Dir(target), func() (err error) {
+		writer.file, err = os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NONBLOCK, 0o666)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return writer, nil
+}
+
+func (s *local) Put(_ context.Context, name string, data []byte) error {
+	return s.put(name, data, os.Rename)
+}
+
+func (s *local) PutOnce(_ context.Context, name string, data []byte) error {
+	return s.put(name, data, renameOnce)
+}
+
+func (s *local) put(name string, data []byte, rename func(from, to string) error) error {
+	temporary := path.Join(path.Dir(name), temporaryPrefix+rand.Text())
+	writer, err := s.create(temporary)
+	if err != nil {
+		return err
+	}
+	if _, err = writer.Write(data); err == nil {
+		err = writer.Finish()
+	}
+	if err == nil {
+		err = rename(s.path(temporary), s.path(name))
+	}
+	if err != nil {
+		writer.Abort()
+		return pathError("write", s.path(name), err)
+	}
+	s.folders.touch(filepath.Dir(s.path(name)))
+	return nil
+}
+
+func (s *local) Move(_ context.Context, from, to string) error {
+	source, target := s.path(from), s.path(to)
+	err := os.Rename(source, target)
+	if isMissing(err) {
+		if _, err := os.Lstat(source); err != nil {
+			return err
+		}
+		err = s.folders.enter(filepath.Dir(target), func() error { return os.Rename(source, target) })
+	}
+	s.folders.touch(filepath.Dir(source), filepath.Dir(target))
+	return err
+}
+
+func (s *local) Remove(_ context.Context, name string) error {
+	target := s.path(name)
+	if err := os.Remove(target); err != nil && !isMissing(err) {
+		return err
+	}
+	s.folders.touch(filepath.Dir(target))
+	for folder := path.Dir(name); folder != "." && filepath.IsLocal(folder); folder = path.Dir(folder) {
+		if !s.folders.prune(s.path(folder)) {
+			break
+		}
+	}
+	return nil
+}
+
+func (s *local) Sync(_ context.Context, folders ...string) error {
+	paths := make([]string, len(folders))
+	for i, folder := range folders {
+		paths[i] = s.path(folder)
+	}
+	return s.folders.sync(s.path(""), paths)
+}
+
+func (s *local) Lock(_ context.Context, name string) (func(), error) {
+	lock := flock.New(s.path(name), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+	var taken bool
+	err := s.folders.enter(filepath.Dir(lock.Path()), func() (err error) {
+		taken, err = lock.TryLock()
+		return err
+	})
+	if err != nil {
+		return nil, pathError("lock", lock.Path(), err)
+	}
+	if !taken {
+		return nil, ErrLocked
+	}
+	return func() { lock.Close() }, nil
+}
+
+type localFile struct {
+	*os.File
+	info Info
+}
+
+func (f localFile) Info() Info { return f.info }
+
+// Stream leaves fetching ahead to the operating system.
+func (f localFile) Stream() io.ReadCloser {
+	return io.NopCloser(io.NewSectionReader(f.File, 0, f.info.Size))
+}
