@@ -1,0 +1,272 @@
+package value
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/hex"
+	"slices"
+
+	"github.com/factkey/factkey/formats"
+)
+
+// Parser reads the text of one column. It is used by one goroutine.
+type Parser struct {
+	field    formats.Field
+	settings Settings
+	calendar calendar
+	mark     byte
+	markOpen bool // nothing has settled the mark; it is the point for now
+	fidelity fidelity
+	alone    bool // no Spelling will ever be settled, so each value speaks for itself
+	key      bool // CastKey's leniency
+	batch    [plainBatch]plain
+}
+
+// NewParser returns a parser for a field of any type but String and Opaque.
+func NewParser(field formats.Field, s Settings) *Parser {
+	p := &Parser{field: field, settings: s, calendar: s.calendar(), mark: '.'}
+	mark := cmp.Or(s.Decimal, field.DecimalMark)
+	if p.markOpen = mark == ""; !p.markOpen {
+		p.mark = mark[0]
+	}
+	if field.Inferred {
+		p.fidelity = sameDigits
+	}
+	return p
+}
+
+// Parse appends one value for each span to dst, which has the field's type. nulls is empty, or
+// marks the spans already known to be NULL. Blank text is NULL, and so are NA, N/A and #N/A in
+// number and date columns. A value that does not fit is NULL too, and its index in spans is
+// appended to bad.
+func (p *Parser) Parse(dst *formats.Column, data []byte, spans []formats.Span, nulls []bool, bad []int32) []int32 {
+	base := grow(dst, len(spans))
+	for i := 0; i < len(spans); i++ {
+		if i += p.parseClean(dst, base+i, data, spans[i:]); i == len(spans) {
+			break
+		}
+		if i < len(nulls) && nulls[i] {
+			continue
+		}
+		text := trim(data[spans[i].Start:spans[i].End])
+		if p.isNull(text) {
+			setNull(dst, base+i)
+		} else if !p.set(dst, base+i, text) {
+			setNull(dst, base+i)
+			bad = append(bad, int32(i))
+		}
+	}
+	setNulls(dst, base, nulls)
+	return bad
+}
+
+// parseClean runs the kernel for the type, if it has one.
+func (p *Parser) parseClean(dst *formats.Column, row int, data []byte, spans []formats.Span) int {
+	switch t := &dst.Type; {
+	case t.IsInteger():
+		least, most := signedRange(*t)
+		return parseIntegers(dst.Ints[row:], data, spans, least, most)
+	case t.Kind == formats.Decimal || t.Kind == formats.Float64:
+		return p.parsePlain(dst, row, data, spans)
+	case !t.IsTime() || t.Unit != formats.Micros || p.calendar.shadowISO:
+		return 0
+	case t.Kind == formats.Date:
+		return parseDates(dst.Ints[row:], data, spans)
+	}
+	return parseTimestamps(dst.Ints[row:], data, spans, dst.Type.Kind == formats.TimestampTZ)
+}
+
+func (p *Parser) isNull(text []byte) bool {
+	return len(text) == 0 || p.settings.isMissing(text) && (isNumber(p.field.Type) || p.field.Type.IsTime())
+}
+
+func isNumber(t formats.Type) bool { return t.IsInteger() || t.Kind == formats.Decimal || isFloat(t) }
+
+// set stores trimmed text in a row, if it fits.
+func (p *Parser) set(dst *formats.Column, row int, text []byte) bool {
+	switch t := dst.Type; {
+	case t.Kind == formats.Bool:
+		return p.setBool(dst, row, text)
+	case t.IsTime():
+		return p.setTime(dst, row, text)
+	case isNumber(t):
+		return p.setNumber(dst, row, text)
+	case t.Kind == formats.UUID:
+		return setUUID(dst, row, text)
+	}
+	return setHex(dst, row, text)
+}
+
+func (p *Parser) setBool(dst *formats.Column, row int, text []byte) bool {
+	value, inferable, ok := scanBool(text)
+	if !ok {
+		return !p.field.Inferred && p.setNumber(dst, row, text)
+	}
+	dst.Ints[row] = 0
+	if value {
+		dst.Ints[row] = 1
+	}
+	return inferable || !p.field.Inferred
+}
+
+// number reads text under the column's decimal mark.
+func (p *Parser) number(text []byte) (number, bool) {
+	n, ok := scanNumber(text, p.mark)
+	switch {
+	case !p.markOpen:
+		return n, ok
+	case !ok && p.alone:
+		n, ok = scanNumber(text, ',')
+		return n, ok && !n.isLookalike()
+	case n.separator == ',' && !p.alone:
+		return n, false
+	}
+	return n, ok && (!p.settings.doubtsPoint() || !n.hasTwoReadings())
+}
+
+func (p *Parser) setNumber(dst *formats.Column, row int, text []byte) bool {
+	n, ok := p.number(text)
+	t := dst.Type
+	switch {
+	case !ok && p.key && t.IsInteger():
+		at, _, ok := p.instant(text)
+		return ok && setCompactDate(dst, row, at.days)
+	case !ok || p.field.Inferred && !p.infers(&n):
+		return false
+	case isFloat(t):
+		f, ok := n.float(floatSize(t), p.fidelity)
+		dst.Ints[row] = floatToBits(f, floatSize(t))
+		return ok
+	case t.Kind != formats.Decimal:
+		dst.Ints[row], ok = n.integer(t.Kind)
+		return ok
+	}
+	unscaled, ok := n.unscaled(t.Precision, t.Scale)
+	if unscaled = unscaled.signed(n.negative); t.InBytes() {
+		held := unscaled.bigEndian()
+		setBytes(dst, row, held[:])
+	} else {
+		dst.Ints[row] = int64(unscaled.lo)
+	}
+	return ok
+}
+
+// infers reports whether Profile would let the spelling of n stand in a column like this one.
+func (p *Parser) infers(n *number) bool {
+	return n.isInferable() && (!n.scientific || isFloat(p.field.Type)) && (p.field.DecimalMark != "" || !n.isLookalike())
+}
+
+// instant reads text under the column's date order.
+func (p *Parser) instant(text []byte) (instant, moment, bool) {
+	m, ok := p.calendar.scan(text)
+	if !ok {
+		return instant{}, m, false
+	}
+	order := p.field.DateOrder
+	if m.unordered && order == "" {
+		asDayFirst, asMonthFirst := m.orders()
+		if !p.alone || asDayFirst == asMonthFirst {
+			return instant{}, m, false
+		}
+		if asMonthFirst {
+			order = monthFirst
+		}
+	}
+	at, ok := m.in(order)
+	return at, m, ok
+}
+
+func (p *Parser) setTime(dst *formats.Column, row int, text []byte) bool {
+	at, m, ok := p.instant(text)
+	zoned := dst.Type.Kind == formats.TimestampTZ
+	switch {
+	case !ok && p.key:
+		n, isNumber := p.number(text)
+		compact, isInteger := n.integer(formats.Int32)
+		days, isDate := compactDays(compact)
+		return isNumber && isInteger && isDate && setInstant(dst, row, instant{days: days}, true)
+	case p.key:
+		return setInstant(dst, row, at, true)
+	case !ok || m.subNano || m.offset != 0 && !zoned:
+		return false
+	case p.field.Inferred && (!m.isInferable() || m.zoned != zoned || m.hasClock && dst.Type.Kind == formats.Date):
+		return false
+	}
+	return setInstant(dst, row, at, false)
+}
+
+func setCompactDate(dst *formats.Column, row int, days int64) bool {
+	compact, ok := compactDate(days)
+	_, most := signedRange(dst.Type)
+	dst.Ints[row] = compact
+	return ok && compact <= most
+}
+
+// setUUID reads 32 hex digits, with or without the usual hyphens and braces.
+func setUUID(dst *formats.Column, row int, text []byte) bool {
+	if len(text) > 2 && text[0] == '{' && text[len(text)-1] == '}' {
+		text = text[1 : len(text)-1]
+	}
+	if len(text) == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-' {
+		digits := make([]byte, 0, 32)
+		for _, group := range [...][]byte{text[:8], text[9:13], text[14:18], text[19:23], text[24:]} {
+			digits = append(digits, group...)
+		}
+		text = digits
+	}
+	return len(text) == 32 && isHexPrefixFree(text) && setHex(dst, row, text)
+}
+
+func isHexPrefixFree(text []byte) bool {
+	return !bytes.HasPrefix(text, []byte("0x")) && !bytes.HasPrefix(text, []byte(`\x`))
+}
+
+// setHex reads hex digits, after 0x or \x if the tool that wrote them adds one.
+func setHex(dst *formats.Column, row int, text []byte) bool {
+	if !isHexPrefixFree(text) {
+		text = text[2:]
+	}
+	start := len(dst.Data)
+	data, err := hex.AppendDecode(dst.Data, text)
+	dst.Data, dst.Spans[row] = data, formats.Span{Start: uint32(start), End: uint32(len(data))}
+	return err == nil
+}
+
+// grow adds n rows that are yet to be set, and returns the first.
+func grow(c *formats.Column, n int) int {
+	first := c.Len
+	c.Len += n
+	if c.Type.InBytes() {
+		c.Spans = slices.Grow(c.Spans, n)[:c.Len]
+	} else {
+		c.Ints = slices.Grow(c.Ints, n)[:c.Len]
+	}
+	if len(c.Nulls) > 0 {
+		c.Nulls = append(c.Nulls, make([]bool, c.Len-len(c.Nulls))...)
+	}
+	return first
+}
+
+func setBytes(c *formats.Column, row int, value []byte) {
+	start := len(c.Data)
+	c.Data = append(c.Data, value...)
+	c.Spans[row] = formats.Span{Start: uint32(start), End: uint32(len(c.Data))}
+}
+
+// setNull also empties the slot, which a failed attempt may have written to.
+func setNull(c *formats.Column, row int) {
+	c.SetNull(row)
+	if c.Type.InBytes() {
+		c.Spans[row] = formats.Span{}
+	} else {
+		c.Ints[row] = 0
+	}
+}
+
+func setNulls(c *formats.Column, first int, nulls []bool) {
+	for i, null := range nulls {
+		if null {
+			setNull(c, first+i)
+		}
+	}
+}

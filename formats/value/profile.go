@@ -1,0 +1,329 @@
+package value
+
+import (
+	"github.com/factkey/factkey/formats"
+)
+
+// Profile records what the text values of one column allow. The zero value has seen nothing.
+type Profile struct {
+	traits traits
+	marks  [2]numberShape // under the point, and under the comma
+
+	// These go on being gathered once the column is text, because its type may be declared.
+	pointOnly, commaOnly, eitherMark          evidence
+	dayFirstOnly, monthFirstOnly, eitherOrder evidence
+}
+
+// traits are facts that one value is enough to establish.
+type traits uint16
+
+const (
+	sawValue     traits = 1 << iota // other than blanks and NA words
+	sawMissing                      // an NA word
+	notBool                         // a value that no undeclared bool column has
+	sawTrue                         // t, or a whole word
+	sawFalse                        // f, or a whole word
+	notTime                         // a value that no undeclared date or timestamp column has
+	sawClock                        // a time of day
+	sawZoned                        // a timestamp with a zone
+	sawUnzoned                      // a date or timestamp without one
+	sawFinite                       // a number other than Inf and NaN
+	sawLookalike                    // see number.isLookalike
+	trustsPoint                     // a number with two readings, in a file where the point is the default
+)
+
+// numberShape is what a column's values need when read under one decimal mark.
+type numberShape struct {
+	whole, scale int
+	refused      bool // some value is not a number
+	needsFloat   bool
+	refusesFloat bool
+	refusesInt64 bool
+}
+
+// evidence counts the values that speak for one reading.
+type evidence struct {
+	count    int64
+	integers int64  // those that are whole numbers
+	example  string // the least, so that the order of merging does not matter
+}
+
+// Merge adds what other has seen. The order of merging does not matter.
+func (p *Profile) Merge(other *Profile) {
+	p.traits |= other.traits
+	for i := range p.marks {
+		p.marks[i].merge(other.marks[i])
+	}
+	p.pointOnly.merge(other.pointOnly)
+	p.commaOnly.merge(other.commaOnly)
+	p.eitherMark.merge(other.eitherMark)
+	p.dayFirstOnly.merge(other.dayFirstOnly)
+	p.monthFirstOnly.merge(other.monthFirstOnly)
+	p.eitherOrder.merge(other.eitherOrder)
+}
+
+// Empty reports whether no value has been seen, apart from NULLs and blanks.
+func (p *Profile) Empty() bool { return !p.has(sawValue) && !p.has(sawMissing) }
+
+func (p *Profile) has(all traits) bool { return p.traits&all == all }
+
+// isText reports whether no further value can give the column another type.
+func (p *Profile) isText() bool {
+	return p.has(notBool|notTime) && p.marks[0].refused && p.marks[1].refused
+}
+
+func (s *numberShape) merge(other numberShape) {
+	*s = numberShape{
+		whole: max(s.whole, other.whole), scale: max(s.scale, other.scale),
+		refused:      s.refused || other.refused,
+		needsFloat:   s.needsFloat || other.needsFloat,
+		refusesFloat: s.refusesFloat || other.refusesFloat,
+		refusesInt64: s.refusesInt64 || other.refusesInt64,
+	}
+}
+
+func (e *evidence) merge(other evidence) {
+	if other.count > 0 && (e.count == 0 || other.example < e.example) {
+		e.example = other.example
+	}
+	e.count += other.count
+	e.integers += other.integers
+}
+
+func (e *evidence) add(text []byte, count int64) {
+	if e.count == 0 || string(text) < e.example {
+		e.example = string(text)
+	}
+	e.count += count
+}
+
+// Observe takes in the values of a String column. Once the column is certain to be text, it looks
+// only at values that could settle a decimal mark or a date order for Spell.
+func (p *Profile) Observe(text *formats.Column, s Settings) {
+	o := observer{Profile: p, settings: s, calendar: s.calendar(), mark: '.'}
+	text = text.Flat(&formats.Column{})
+	for start := 0; start < text.Len; {
+		end := start
+		for end < len(text.Nulls) && !text.Nulls[end] {
+			end++
+		}
+		if end >= len(text.Nulls) {
+			end = text.Len
+		}
+		o.observeRun(text.Data, text.Spans[start:end])
+		start = end + 1
+	}
+	o.flushShapes()
+}
+
+// observer is the state of one call of Observe.
+type observer struct {
+	*Profile
+	settings Settings
+	calendar calendar
+	mark     byte // the one to try in scanPlain
+	batch    [plainBatch]plain
+	scratch  [256]int64
+	// Plain numbers of one shape tell the same, so they are counted and one stands for all.
+	shapes [maxDigits + 1][maxDigits + 1][2]struct {
+		text  []byte
+		count int64
+	}
+}
+
+func (o *observer) observeRun(data []byte, spans []formats.Span) {
+	for len(spans) > 0 {
+		done := 0
+		switch {
+		case o.isText():
+			for _, span := range spans {
+				if text := data[span.Start:span.End]; maySettleSpelling(text) {
+					o.observe(text, 1)
+				}
+			}
+			return
+		case o.has(notTime):
+			done = o.countShapes(data, spans)
+		case o.has(sawValue) && !o.calendar.shadowISO:
+			done = o.skipISO(data, spans[:min(len(spans), len(o.scratch))])
+		}
+		if done == 0 {
+			o.observe(data[spans[0].Start:spans[0].End], 1)
+			done = 1
+		}
+		spans = spans[done:]
+	}
+}
+
+// maySettleSpelling is a quick test that passes all numbers with a mark and all dates that start with two numbers.
+func maySettleSpelling(text []byte) bool {
+	if len(text) == 0 || isLetter(text[0]) {
+		return false
+	}
+	text = trim(text)
+	lead := countDigits(text)
+	if lead == len(text) || isLetter(text[lead]) {
+		return false
+	}
+	return text[lead] != '-' || lead <= 2
+}
+
+// skipISO passes the leading ISO dates or timestamps that can tell nothing new.
+func (o *observer) skipISO(data []byte, spans []formats.Span) int {
+	switch {
+	case !o.has(notBool) || !o.marks[0].refused || !o.marks[1].refused:
+		return 0
+	case o.has(sawClock):
+		return parseTimestamps(o.scratch[:], data, spans, o.has(sawZoned))
+	}
+	return parseDates(o.scratch[:], data, spans)
+}
+
+// countShapes takes in the leading plain numbers.
+func (o *observer) countShapes(data []byte, spans []formats.Span) int {
+	if o.marks[0].refused {
+		o.mark = ','
+	}
+	values := scanPlain(&o.batch, data, spans, o.mark)
+	for i, v := range values {
+		whole, integer := v.whole, 1
+		if v.digits < pow10[v.scale] {
+			whole = 0
+		}
+		if v.scale > 0 && v.digits%pow10[v.scale] != 0 {
+			integer = 0
+		}
+		if v.whole+v.scale > safeFloatDigits && !o.isRoutine(v) {
+			return i
+		}
+		shape := &o.shapes[whole][v.scale][integer]
+		if shape.count++; shape.count == 1 {
+			shape.text = data[spans[i].Start:spans[i].End]
+		}
+	}
+	return len(values)
+}
+
+// isRoutine reports whether a long number tells no more than its shape does.
+func (o *observer) isRoutine(v plain) bool {
+	if v.digits >= 1<<63 && v.scale == 0 {
+		return false
+	}
+	if o.marks[0].refusesFloat || o.marks[1].refusesFloat {
+		return true
+	}
+	_, kept := divideToFloat(v.digits, int(v.scale))
+	return kept
+}
+
+func (o *observer) flushShapes() {
+	for whole := range o.shapes {
+		for scale := range o.shapes[whole] {
+			for _, shape := range &o.shapes[whole][scale] {
+				if shape.count > 0 {
+					o.observe(shape.text, shape.count)
+				}
+			}
+		}
+	}
+}
+
+// observe takes in a value that stands for count values.
+func (o *observer) observe(text []byte, count int64) {
+	text = trim(text)
+	switch {
+	case len(text) == 0:
+	case o.settings.isMissing(text):
+		o.traits |= sawMissing | notBool
+	default:
+		o.traits |= sawValue | boolTraits(text) | o.observeTime(text)
+		o.observeNumber(text, count)
+	}
+}
+
+func boolTraits(text []byte) traits {
+	switch value, inferable, _ := scanBool(text); {
+	case !inferable:
+		return notBool
+	case len(text) > 1:
+		return sawTrue | sawFalse
+	case value:
+		return sawTrue
+	}
+	return sawFalse
+}
+
+func (o *observer) observeTime(text []byte) traits {
+	m, ok := o.calendar.scan(text)
+	if !ok {
+		return notTime
+	}
+	asDayFirst, asMonthFirst := m.orders()
+	switch {
+	case !asDayFirst && !asMonthFirst:
+		return notTime
+	case !m.unordered:
+	case !asMonthFirst:
+		o.dayFirstOnly.add(text, 1)
+	case !asDayFirst:
+		o.monthFirstOnly.add(text, 1)
+	default:
+		o.eitherOrder.add(text, 1)
+	}
+	found := sawUnzoned
+	if m.zoned {
+		found = sawZoned
+	}
+	if m.hasClock {
+		found |= sawClock
+	}
+	if !m.isInferable() || (o.traits|found)&(sawZoned|sawUnzoned) == sawZoned|sawUnzoned {
+		found |= notTime
+	}
+	return found
+}
+
+func (o *observer) observeNumber(text []byte, count int64) {
+	point, withPoint := o.read(text, '.', &o.marks[0])
+	comma, withComma := o.read(text, ',', &o.marks[1])
+	n, only := &point, &o.pointOnly
+	if !withPoint {
+		n, only = &comma, &o.commaOnly
+	}
+	if !withPoint && !withComma || !n.isFinite() {
+		return
+	}
+	o.traits |= sawFinite
+	switch {
+	case n.isLookalike():
+		o.traits |= sawLookalike
+	case !n.dependsOnMark():
+	case withPoint && withComma:
+		o.eitherMark.add(text, count)
+		if !o.settings.doubtsPoint() {
+			o.traits |= trustsPoint
+		}
+	default:
+		only.add(text, count)
+		if n.exponent >= 0 {
+			only.integers += count
+		}
+	}
+}
+
+// read scans text under one mark and records what it needs.
+func (o *observer) read(text []byte, mark byte, shape *numberShape) (n number, ok bool) {
+	if o.settings.Decimal == "" || o.settings.Decimal[0] == mark {
+		n, ok = scanNumber(text, mark)
+	}
+	if shape.refused = shape.refused || !ok || !n.isInferable(); shape.refused {
+		return n, ok
+	}
+	_, fitsFloat := n.float(64, sameDigits)
+	_, fitsInt64 := n.integer(formats.Int64)
+	shape.merge(numberShape{
+		whole: n.wholeDigits(), scale: n.scale,
+		needsFloat: n.scientific || !n.isFinite(), refusesFloat: !fitsFloat, refusesInt64: n.hasMark || !fitsInt64,
+	})
+	return n, true
+}

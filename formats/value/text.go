@@ -1,0 +1,111 @@
+package value
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+	"strconv"
+
+	"github.com/factkey/factkey/formats"
+)
+
+// Text is AppendText for a string.
+func Text(c *formats.Column, row int) string { return string(AppendText(nil, c, row)) }
+
+// AppendText appends the canonical text of a value, which Cast reads back. It appends nothing for
+// NULL or an Opaque value.
+func AppendText(buf []byte, c *formats.Column, row int) []byte {
+	if c.IsNull(row) {
+		return buf
+	}
+	switch c.Type.Kind {
+	case formats.Opaque:
+		return buf
+	case formats.String:
+		return append(buf, c.Bytes(row)...)
+	case formats.Binary:
+		return hex.AppendEncode(buf, c.Bytes(row))
+	case formats.UUID:
+		return appendUUID(buf, c.Bytes(row))
+	case formats.Bool:
+		return strconv.AppendBool(buf, c.Int(row) != 0)
+	case formats.Uint64:
+		return strconv.AppendUint(buf, uint64(c.Int(row)), 10)
+	case formats.Float32, formats.Float64:
+		return appendFloat(buf, c.Int(row), floatSize(c.Type))
+	case formats.Decimal:
+		return appendDecimal(buf, c, row)
+	case formats.Date, formats.Timestamp, formats.TimestampTZ:
+		return appendInstant(buf, instantAt(c, row), c.Type.Kind)
+	}
+	return strconv.AppendInt(buf, c.Int(row), 10)
+}
+
+func appendUUID(buf, id []byte) []byte {
+	for _, size := range [...]int{4, 2, 2, 2} {
+		buf, id = append(hex.AppendEncode(buf, id[:size]), '-'), id[size:]
+	}
+	return hex.AppendEncode(buf, id)
+}
+
+func appendFloat(buf []byte, held int64, size int) []byte {
+	f, format := floatFromBits(held, size), byte('f')
+	switch magnitude := math.Abs(f); {
+	case math.IsInf(f, 1):
+		return append(buf, "Inf"...)
+	case magnitude != 0 && (magnitude < 1e-6 || magnitude >= 1e21):
+		format = 'e'
+	}
+	return strconv.AppendFloat(buf, f, format, -1, size)
+}
+
+func appendDecimal(buf []byte, c *formats.Column, row int) []byte {
+	var unscaled uint128
+	if c.Type.InBytes() {
+		held := c.Bytes(row)
+		unscaled = uint128{binary.BigEndian.Uint64(held), binary.BigEndian.Uint64(held[8:])}
+	} else {
+		unscaled = uint128{uint64(c.Int(row) >> 63), uint64(c.Int(row))}
+	}
+	negative := int64(unscaled.hi) < 0
+	if negative {
+		buf = append(buf, '-')
+	}
+	digits := unscaled.signed(negative).appendDigits(make([]byte, 0, 40))
+	whole := len(digits) - c.Type.Scale
+	switch {
+	case c.Type.Scale == 0:
+		return append(buf, digits...)
+	case whole <= 0:
+		return append(appendPadded(append(buf, "0."...), 0, -whole), digits...)
+	}
+	return append(append(append(buf, digits[:whole]...), '.'), digits[whole:]...)
+}
+
+func appendInstant(buf []byte, at instant, kind formats.Kind) []byte {
+	year, month, day := civilDate(at.days)
+	if year < 0 {
+		buf, year = append(buf, '-'), -year
+	}
+	if year > 9999 {
+		buf = strconv.AppendInt(buf, int64(year/10000), 10)
+	}
+	buf = appendPadded(buf, uint64(year), 4)
+	buf = appendPadded(append(buf, '-'), uint64(month), 2)
+	buf = appendPadded(append(buf, '-'), uint64(day), 2)
+	if kind == formats.Date {
+		return buf
+	}
+	seconds := uint64(at.nanos / nanosPerSecond)
+	buf = appendPadded(append(buf, ' '), seconds/3600, 2)
+	buf = appendPadded(append(buf, ':'), seconds/60%60, 2)
+	buf = appendPadded(append(buf, ':'), seconds%60, 2)
+	if fraction := at.nanos % nanosPerSecond; fraction != 0 {
+		buf = bytes.TrimRight(appendPadded(append(buf, '.'), uint64(fraction), 9), "0")
+	}
+	if kind == formats.TimestampTZ {
+		buf = append(buf, 'Z')
+	}
+	return buf
+}
