@@ -14,6 +14,7 @@ type Job struct {
 	Facts       []Fact
 
 	lines map[string]int64 // line of each setting by its path, such as "facts.sales.lookups.0.columns"
+	text  string           // the job file, for quoting a line
 }
 
 // Table holds the settings that facts and dimensions share.

@@ -1,0 +1,51 @@
+package job
+
+import "slices"
+
+// Clone returns a copy that can be changed without affecting j.
+func (j *Job) Clone() *Job {
+	clone := *j // the lines are shared, since nothing changes them after Parse
+	clone.Dimensions = cloneEach(j.Dimensions, (*Dimension).detach)
+	clone.Facts = cloneEach(j.Facts, (*Fact).detach)
+	return &clone
+}
+
+func cloneEach[T any](items []T, detach func(*T)) []T {
+	items = slices.Clone(items)
+	for i := range items {
+		detach(&items[i])
+	}
+	return items
+}
+
+func detachLists(lists ...*[]string) {
+	for _, list := range lists {
+		*list = slices.Clone(*list)
+	}
+}
+
+func (t *Table) detach() {
+	detachLists(&t.Source, &t.CSV.Columns, &t.CSV.Nulls)
+	t.Types = slices.Clone(t.Types)
+	t.Where = cloneEach(t.Where, func(f *Filter) { detachLists(&f.Values) })
+}
+
+func (d *Dimension) detach() {
+	d.Table.detach()
+	detachLists(&d.NaturalKey)
+	d.Defaults = slices.Clone(d.Defaults)
+}
+
+func (f *Fact) detach() {
+	f.Table.detach()
+	detachLists(&f.Unique, &f.Existing, &f.Drop, &f.PartitionBy)
+	f.Lookups = cloneEach(f.Lookups, (*Lookup).detach)
+}
+
+func (l *Lookup) detach() {
+	detachLists(&l.Columns)
+	l.Take = slices.Clone(l.Take)
+	if l.MaxMissing != nil {
+		l.MaxMissing = new(*l.MaxMissing)
+	}
+}

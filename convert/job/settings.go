@@ -1,0 +1,96 @@
+package job
+
+import (
+	"slices"
+
+	"github.com/factkey/factkey/formats/value"
+)
+
+// The tables in this file are the one description of the job file. Reading, defaults, the check
+// of each single setting and the JSON Schema all come from them.
+
+func (j *Job) settings() []setting {
+	return []setting{
+		{"output", optional, text{to: &j.Output, fallback: "out", convert: slashed}, "The folder or s3:// address that receives the results."},
+		{"compression", optional, choose(&j.Compression, "snappy", "zstd", "gzip", "none"), "The codec of the Parquet files."},
+		{"dimensions", optional, named[Dimension]{&j.Dimensions, func(d *Dimension) (*string, field) {
+			return &d.Name, section(d.settings())
+		}}, "The dimension extracts, by name."},
+		{"facts", optional, named[Fact]{&j.Facts, func(f *Fact) (*string, field) {
+			return &f.Name, section(f.settings())
+		}}, "The facts to convert, by name, in the order that they load."},
+	}
+}
+
+func (t *Table) settings() []setting {
+	return []setting{
+		{"source", required, paths(&t.Source), "Files, globs, folders or s3:// addresses; CSV or Parquet."},
+		{"types", optional, named[ColumnType]{&t.Types, func(c *ColumnType) (*string, field) {
+			return &c.Column, columnType{&c.Type}
+		}}, "The types of columns; the others are found from the first batch."},
+		{"csv", optional, section(t.CSV.settings()), "How the CSV files are written."},
+		{"where", optional, named[Filter]{&t.Where, func(f *Filter) (*string, field) {
+			return &f.Column, list[string]{&f.Values, func(kept *string) field { return literal{to: kept} }}
+		}}, "Keeps only the rows whose columns are among these values."},
+	}
+}
+
+func (c *CSV) settings() []setting {
+	return []setting{
+		{"delimiter", optional, text{to: &c.Delimiter, convert: delimiter, check: checkDelimiter}, "The character between fields, or tab; by default found from the header."},
+		{"header", optional, negated{&c.NoHeader}, "Whether the files have a header line."},
+		{"columns", optional, columns(&c.Columns), "The names of the columns, for files without a header."},
+		{"encoding", optional, text{to: &c.Encoding}, "The character encoding, if not UTF-8 or UTF-16 with a byte order mark."},
+		{"nulls", optional, nullWords{list[string]{&c.Nulls, func(word *string) field { return literal{to: word, nullIsWord: true} }}}, "The words that mean NULL, in place of the usual ones."},
+		{"decimal", optional, among(&c.Decimal, ".", ","), "The decimal mark; by default found from the values."},
+		{"date_format", optional, text{to: &c.DateFormat, check: value.CheckDateFormat}, "How dates are written, such as %d/%m/%Y."},
+	}
+}
+
+func (d *Dimension) settings() []setting {
+	return slices.Concat(d.Table.settings(), []setting{
+		{"natural_key", required, columns(&d.NaturalKey), "The columns that identify a member in the source system."},
+		{"surrogate_key", optional, text{to: &d.SurrogateKey}, "The column whose value the facts receive."},
+		{"case", optional, choose(&d.Case, CaseIgnore, CaseExact), "Whether text keys that differ only in case are one key."},
+		{"trim", optional, choose(&d.Trim, TrimBoth, TrimRight, TrimNone), "Which outer white space of a text key is ignored."},
+		{"duplicates", optional, choose(&d.Duplicates, DuplicatesFail, DuplicatesMin, DuplicatesMax), "Whether two members with one key fail the run, or which surrogate key wins."},
+		{"unknown_key", optional, text{to: &d.UnknownKey, fallback: "-1"}, "The surrogate key of the unknown member."},
+		{"blank_key", optional, text{to: &d.BlankKey}, "The surrogate key given for a blank natural key; by default unknown_key."},
+		{"new_keys", optional, choose(&d.NewKeys, NewKeysNegative, NewKeysNext, NewKeysHash), "How inferred members are numbered."},
+		{"inferred_flag", optional, text{to: &d.InferredFlag, fallback: "is_inferred"}, "The column that marks an inferred member."},
+		{"defaults", optional, named[Default]{&d.Defaults, func(d *Default) (*string, field) {
+			return &d.Column, literal{to: &d.Value}
+		}}, "The attributes of inferred and unknown members."},
+		{"valid_from", optional, text{to: &d.ValidFrom}, "The column at which a version starts."},
+		{"valid_to", optional, text{to: &d.ValidTo}, "The column at which a version ends."},
+		{"valid_to_inclusive", optional, negated{&d.ValidToExclusive}, "Whether a version serves at its very end, where no other does."},
+		{"cache", optional, choose(&d.Cache, CacheMemory, CacheDisk), "Where the index of the members is kept."},
+	})
+}
+
+func (f *Fact) settings() []setting {
+	return slices.Concat(f.Table.settings(), []setting{
+		{"bad_rows", optional, choose(&f.BadRows, Fail, Reject), "What becomes of a row that cannot be read."},
+		{"changed_files", optional, choose(&f.ChangedFiles, ChangedFail, ChangedReplace, ChangedAppend), "What new content under a loaded name means."},
+		{"repeated_files", optional, choose(&f.RepeatedFiles, RepeatedFail, RepeatedSkip, RepeatedLoad), "What loaded content under a new name means."},
+		{"unique", optional, columns(&f.Unique), "The output columns that identify a fact; a repeated row is skipped."},
+		{"existing", optional, paths(&f.Existing), "An extract of the target table, whose rows count as loaded."},
+		{"drop", optional, columns(&f.Drop), "The source columns to leave out."},
+		{"partition_by", optional, columns(&f.PartitionBy), "The columns that split the output into Hive folders."},
+		{"lookups", optional, list[Lookup]{&f.Lookups, func(l *Lookup) field { return section(l.settings()) }}, "The lookups, in the order that they run."},
+	})
+}
+
+func (l *Lookup) settings() []setting {
+	return []setting{
+		{"dimension", required, text{to: &l.Dimension}, "The name of the dimension."},
+		{"columns", optional, columns(&l.Columns), "The fact's columns that hold the natural key; by default the key's own names."},
+		{"as", optional, text{to: &l.As}, "The name of the key column in the output; by default the surrogate key's."},
+		{"as_of", optional, text{to: &l.AsOf}, "The column whose time picks the version, or now."},
+		{"take", optional, takes{&l.Take}, "The member's columns to copy, as a list or as output_name: column."},
+		{"on_missing", optional, among(&l.OnMissing, Infer, Unknown, Ignore, Hold, Reject, Fail), "What becomes of a row whose key is not found; by default infer, or ignore without a surrogate key."},
+		{"on_blank", optional, among(&l.OnBlank, Unknown, Ignore, Reject, Fail), "What becomes of a row whose key is blank; by default unknown, or ignore without a surrogate key."},
+		{"log_blanks", optional, negated{&l.QuietBlanks}, "Whether blank keys are logged as exceptions."},
+		{"max_missing", optional, limit{&l.MaxMissing}, "The most misses that a batch may have: a row count, or a percentage such as 2%."},
+	}
+}

@@ -1,0 +1,191 @@
+package job
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
+)
+
+// Validate fills in the defaults and checks all that can be checked without data. A second call
+// changes nothing. Its errors are of type *fault.Error.
+func (j *Job) Validate() error {
+	root := place{job: j}
+	fill(&j.Dir, ".")
+	if err := cmp.Or(section(j.settings()).settle(root, required), j.checkTableNames()); err != nil {
+		return err
+	}
+	for i := range j.Dimensions {
+		d := &j.Dimensions[i]
+		if err := d.validate(root.child("dimensions").child(d.Name)); err != nil {
+			return err
+		}
+	}
+	for i := range j.Facts {
+		f := &j.Facts[i]
+		if err := f.validate(root.child("facts").child(f.Name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Dimension returns the dimension of a name, ignoring case, or nil.
+func (j *Job) Dimension(name string) *Dimension {
+	for i := range j.Dimensions {
+		if strings.EqualFold(j.Dimensions[i].Name, name) {
+			return &j.Dimensions[i]
+		}
+	}
+	return nil
+}
+
+func (c *CSV) validate(at place) error {
+	if c.NoHeader && len(c.Columns) == 0 {
+		return at.child("header").errorf("files without a header need their columns named").Fix("list them in `columns`, beside `header: false`")
+	}
+	return checkDistinct(at.child("columns"), c.Columns)
+}
+
+func (d *Dimension) validate(at place) error {
+	fill(&d.BlankKey, d.UnknownKey)
+	if err := cmp.Or(d.CSV.validate(at.child("csv")), checkDistinct(at.child("natural_key"), d.NaturalKey)); err != nil {
+		return err
+	}
+	switch {
+	case d.SurrogateKey == "" && d.Duplicates != DuplicatesFail:
+		return needsSurrogate(at.child("duplicates"), "duplicates: "+string(d.Duplicates), d)
+	case d.ValidFrom != "" && formats.NameKey(d.ValidFrom) == formats.NameKey(d.ValidTo):
+		return at.child("valid_to").errorf("`valid_from` and `valid_to` name the same column").Fix("remove `valid_to`; each version then ends where the next starts")
+	case setOf(d.NaturalKey...).has(d.InferredFlag) || setOf(d.SurrogateKey, d.ValidFrom, d.ValidTo).has(d.InferredFlag):
+		return at.child("inferred_flag").errorf("the column %s cannot also mark inferred members", fault.Quote(d.InferredFlag)).Fix("set `inferred_flag` to a column of its own")
+	}
+	for _, attribute := range d.Defaults {
+		if formats.NameKey(attribute.Column) == formats.NameKey(d.SurrogateKey) {
+			return at.child("defaults").child(attribute.Column).errorf("`defaults` cannot set the surrogate key %s", fault.Quote(d.SurrogateKey)).
+				Fix("remove it; `unknown_key`, `blank_key` and `new_keys` decide those keys")
+		}
+	}
+	return nil
+}
+
+func needsSurrogate(at place, setting string, d *Dimension) *fault.Error {
+	return at.errorf("`%s` needs a surrogate key, and the dimension %s has none", setting, fault.Quote(d.Name)).
+		Fix("set `surrogate_key` on the dimension, or remove `%s`", at.name)
+}
+
+func (f *Fact) validate(at place) error {
+	if err := f.CSV.validate(at.child("csv")); err != nil {
+		return err
+	}
+	added := nameSet{}
+	for i := range f.Lookups {
+		lookup, lookupAt := &f.Lookups[i], at.child("lookups").item(i)
+		if err := lookup.validate(lookupAt); err != nil {
+			return err
+		}
+		if err := lookup.claimOutputs(lookupAt, added); err != nil {
+			return err
+		}
+	}
+	switch {
+	case len(f.Unique) > 0 && f.ChangedFiles == ChangedReplace:
+		return at.child("unique").errorf("`unique` with `changed_files: replace` would lose rows: one skipped as a repeat stays out when its twin's file is replaced").
+			Fix("remove `unique`, or set `changed_files: append`")
+	case len(f.Existing) > 0 && len(f.Unique) == 0:
+		return at.child("existing").errorf("`existing` needs `unique`, to tell which rows the target has").Fix("list the columns that identify a fact in `unique`")
+	}
+	return cmp.Or(f.checkOutputs(at.child("unique"), f.Unique, added), f.checkOutputs(at.child("partition_by"), f.PartitionBy, added))
+}
+
+// checkOutputs checks a list of output columns. A lookup may add one under a dropped column's name.
+func (f *Fact) checkOutputs(at place, columns []string, added nameSet) error {
+	dropped := setOf(f.Drop...)
+	for i, column := range columns {
+		if dropped.has(column) && !added.has(column) {
+			return at.item(i).errorf("`%s` names %s, which `drop` leaves out of the output", at.name, fault.Quote(column)).
+				Fix("remove it from `drop` or from `%s`", at.name)
+		}
+	}
+	return checkDistinct(at, columns)
+}
+
+func (l *Lookup) validate(at place) error {
+	d := at.job.Dimension(l.Dimension)
+	if d == nil {
+		return unknownDimension(at.child("dimension"), l.Dimension)
+	}
+	if l.Dimension != d.Name {
+		l.Dimension = d.Name
+	}
+	if len(l.Columns) == 0 {
+		l.Columns = slices.Clone(d.NaturalKey)
+	}
+	if len(l.Columns) != len(d.NaturalKey) {
+		return at.child("columns").errorf("`columns` lists %d, but the `natural_key` of %s has %d", len(l.Columns), fault.Quote(d.Name), len(d.NaturalKey)).
+			Fix("list one column for each of: %.200s", strings.Join(d.NaturalKey, ", "))
+	}
+	return cmp.Or(l.settleTime(at, d), l.settleKey(at, d))
+}
+
+func unknownDimension(at place, name string) *fault.Error {
+	err := at.errorf("there is no dimension %s", fault.Quote(name))
+	var names []string
+	for _, d := range at.job.Dimensions {
+		names = append(names, d.Name)
+	}
+	if len(names) == 0 {
+		return err.Fix("describe it under `dimensions`")
+	}
+	return suggest(err, name, names)
+}
+
+func (l *Lookup) settleTime(at place, d *Dimension) error {
+	switch {
+	case d.ValidFrom != "" && l.AsOf == "":
+		return at.errorf("the dimension %s keeps history, so this lookup needs `as_of`", fault.Quote(d.Name)).
+			Fix("set `as_of` to the fact's date column, or to `now` for the current version")
+	case d.ValidTo != "":
+		fill(&l.AsOf, Now)
+	case d.ValidFrom == "" && l.AsOf != "":
+		return at.child("as_of").errorf("`as_of` picks a version, and the dimension %s keeps no history", fault.Quote(d.Name)).
+			Fix("set `valid_from` or `valid_to` on the dimension, or remove `as_of`")
+	}
+	return nil
+}
+
+func (l *Lookup) settleKey(at place, d *Dimension) error {
+	if d.SurrogateKey != "" {
+		fill(&l.As, d.SurrogateKey)
+		fill(&l.OnMissing, Infer)
+		fill(&l.OnBlank, Unknown)
+		return nil
+	}
+	fill(&l.OnMissing, Ignore)
+	fill(&l.OnBlank, Ignore)
+	switch {
+	case l.As != "":
+		return needsSurrogate(at.child("as"), "as", d)
+	case l.OnMissing == Infer || l.OnMissing == Unknown:
+		return needsSurrogate(at.child("on_missing"), "on_missing: "+string(l.OnMissing), d)
+	case l.OnBlank == Unknown:
+		return needsSurrogate(at.child("on_blank"), "on_blank: unknown", d)
+	}
+	return nil
+}
+
+// claimOutputs adds the names of the lookup's columns to those that earlier lookups gave.
+func (l *Lookup) claimOutputs(at place, added nameSet) error {
+	const problem = "the lookups give two columns named %s"
+	if l.As != "" && !added.add(l.As) {
+		return at.child("as").errorf(problem, fault.Quote(l.As)).Fix("set `as` to a name of its own on each lookup")
+	}
+	for i, take := range l.Take {
+		if !added.add(take.As) {
+			return at.child("take").item(i).errorf(problem, fault.Quote(take.As)).Fix("rename one, as in `take: {other_name: %.80s}`", take.Column)
+		}
+	}
+	return nil
+}
