@@ -28,11 +28,9 @@ func CastKey(dst, src *formats.Column, to formats.Type, s Settings, bad []int32)
 func Literal(text string, to formats.Type) (*formats.Column, error) {
 	var src, dst formats.Column
 	src.AppendString(text)
-	if isWord(src.Data, "true") || isWord(src.Data, "false") {
-		if truth, _, _ := scanBool(src.Data); to.IsInteger() {
-			src.Reset(formats.Of(formats.Bool))
-			src.AppendInt(boolToInt(truth))
-		}
+	if truth := isWord(src.Data, "true"); to.IsInteger() && (truth || isWord(src.Data, "false")) {
+		src.Reset(formats.Of(formats.Bool))
+		src.AppendInt(boolToInt(truth))
 	}
 	if len(Cast(&dst, &src, to, Settings{Decimal: ".", CustomNulls: true}, nil)) > 0 {
 		return nil, fmt.Errorf("%s does not fit %s", fault.Quote(text), to)
@@ -69,10 +67,11 @@ func (c caster) cast(dst, src *formats.Column, to formats.Type, bad []int32) []i
 	case to.Kind == formats.String:
 		c.castToString(dst, src)
 		return bad
-	case from.Kind == formats.String && to.Kind == formats.Binary || from.Kind == formats.UUID && to.Kind == formats.Binary:
+	case to.Kind == formats.Binary && (from.Kind == formats.UUID || from.Kind == formats.String && c.key):
 		share(dst, src)
+		c.nullBlanks(dst, from)
 		return bad
-	case from.Kind == formats.String || from.Kind == formats.Binary && to.Kind != formats.UUID:
+	case from.Kind == formats.String || from.Kind == formats.Binary && to.Kind != formats.UUID && c.key:
 		return c.parser(to, c.settings, sameDigits).Parse(dst, src.Data, src.Spans[:src.Len], src.Nulls, bad)
 	}
 	grow(dst, src.Len)
@@ -143,31 +142,38 @@ func (c caster) castDict(dst, src *formats.Column, bad []int32) []int32 {
 }
 
 func (c caster) castToString(dst, src *formats.Column) {
-	if c.key && (src.Type.Kind == formats.String || src.Type.Kind == formats.Binary && isAllText(src)) {
+	defer c.nullBlanks(dst, src.Type)
+	if src.Type.Kind == formats.String {
 		share(dst, src)
-		for row, span := range src.Spans[:src.Len] {
-			if len(trim(src.Data[span.Start:span.End])) == 0 {
-				setNull(dst, row)
-			}
-		}
 		return
 	}
 	grow(dst, src.Len)
+	isSigned := src.Type.IsInteger() && src.Type.Kind != formats.Uint64
 	for row := range dst.Spans {
 		start := len(dst.Data)
-		dst.Data = AppendText(dst.Data, src, row)
+		switch {
+		case isSigned:
+			dst.Data = appendInteger(dst.Data, src.Ints[row])
+		case c.key && src.Type.Kind == formats.Binary && utf8.Valid(src.Bytes(row)):
+			dst.Data = append(dst.Data, src.Bytes(row)...) // some writers leave text columns unmarked
+		default:
+			dst.Data = AppendText(dst.Data, src, row)
+		}
 		dst.Spans[row] = formats.Span{Start: uint32(start), End: uint32(len(dst.Data))}
 	}
 	setNulls(dst, 0, src.Nulls)
 }
 
-func isAllText(c *formats.Column) bool {
-	for row := range c.Len {
-		if !utf8.Valid(c.Bytes(row)) {
-			return false
+// nullBlanks makes NULL of the keys that were blank text.
+func (c caster) nullBlanks(dst *formats.Column, from formats.Type) {
+	if !c.key || from.Kind != formats.String && from.Kind != formats.Binary {
+		return
+	}
+	for row, span := range dst.Spans {
+		if len(trim(dst.Data[span.Start:span.End])) == 0 {
+			setNull(dst, row)
 		}
 	}
-	return true
 }
 
 func (c caster) parser(to formats.Type, s Settings, want fidelity) *Parser {
@@ -190,7 +196,7 @@ func (c caster) converter(dst, src *formats.Column) func(row int) bool {
 			dst.Ints[row] = floatToBits(f, floatSize(to))
 			return math.IsNaN(f) || floatFromBits(dst.Ints[row], floatSize(to)) == f
 		}
-	case from.Kind == formats.Binary:
+	case from.Kind == formats.Binary && to.Kind == formats.UUID:
 		return func(row int) bool {
 			if id := src.Bytes(row); len(id) == 16 {
 				setBytes(dst, row, id)

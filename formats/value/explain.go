@@ -17,7 +17,7 @@ func (p *Parser) Explain(text []byte) *fault.Error {
 	err.Column, err.Value = p.field.Name, string(text)
 	text = trim(text)
 	holder := p.holder(text)
-	err.Fix("correct the value, or set types: {%s: %q}", fault.Quote(p.field.Name), holder)
+	err.Remedy = fmt.Sprintf("correct the value, or set types: {%s: %q}", fault.Quote(p.field.Name), holder)
 	switch {
 	case holder.Kind != formats.String:
 	case p.settings.isMissing(text):

@@ -19,7 +19,7 @@ func (p *Profile) Infer(name string) formats.Field {
 		if p.has(sawTrue | sawFalse) { // a column of f alone may be anything
 			field.Type.Kind = formats.Bool
 		}
-	case !p.has(notTime) && !p.has(sawZoned|sawUnzoned):
+	case p.mayBeTime():
 		p.inferTime(&field)
 	case p.has(sawFinite):
 		p.inferNumber(&field)

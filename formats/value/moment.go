@@ -121,7 +121,8 @@ func (c *cursor) skipGap() bool {
 // date reads any customary date with a four-digit year.
 func (c *cursor) date(m *moment) bool {
 	var weekday uint32
-	if c.name(&weekday, weekdayNames) {
+	hasWeekday := c.name(&weekday, weekdayNames)
+	if hasWeekday {
 		c.skipGap()
 	}
 	if c.name(&m.month, monthNames) {
@@ -137,7 +138,7 @@ func (c *cursor) date(m *moment) bool {
 		return c.afterYear(m)
 	case 1, 2:
 		m.day = first
-		return c.afterDay(m)
+		return c.afterDay(m) && (!hasWeekday || !m.unordered)
 	}
 	return false
 }

@@ -25,12 +25,15 @@ type number struct {
 // maxExponent caps written exponents, beyond any value and any record's length.
 const maxExponent = 1 << 28
 
+// minusSign is the typographic minus, which Nordic locales write.
+const minusSign = "\u2212"
+
 // scanNumber reads trimmed text in which mark, '.' or ',', comes before the fraction.
 func scanNumber(text []byte, mark byte) (n number, ok bool) {
 	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
 		n.negative, n.codeLike = text[0] == '-', text[0] == '+'
 		text = text[1:]
-	} else if rest, found := bytes.CutPrefix(text, []byte("−")); found {
+	} else if rest, found := bytes.CutPrefix(text, []byte(minusSign)); found {
 		n.negative, text = true, rest
 	}
 	if len(text) == 0 || isLetter(text[0]) {

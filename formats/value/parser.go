@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/hex"
-	"slices"
 
 	"github.com/factkey/factkey/formats"
 )
@@ -19,7 +18,7 @@ type Parser struct {
 	fidelity fidelity
 	alone    bool // no Spelling will ever be settled, so each value speaks for itself
 	key      bool // CastKey's leniency
-	batch    [plainBatch]plain
+	plain    plainScanner
 }
 
 // NewParser returns a parser for a field of any type but String and Opaque.
@@ -42,6 +41,9 @@ func NewParser(field formats.Field, s Settings) *Parser {
 func (p *Parser) Parse(dst *formats.Column, data []byte, spans []formats.Span, nulls []bool, bad []int32) []int32 {
 	base := grow(dst, len(spans))
 	for i := 0; i < len(spans); i++ {
+		if i < len(nulls) && nulls[i] {
+			continue // a run of NULLs need not restart the kernel
+		}
 		if i += p.parseClean(dst, base+i, data, spans[i:]); i == len(spans) {
 			break
 		}
@@ -68,10 +70,16 @@ func (p *Parser) parseClean(dst *formats.Column, row int, data []byte, spans []f
 		return parseIntegers(dst.Ints[row:], data, spans, least, most)
 	case t.Kind == formats.Decimal || t.Kind == formats.Float64:
 		return p.parsePlain(dst, row, data, spans)
+	case t.Kind == formats.Bool:
+		return parseBools(dst.Ints[row:], data, spans)
 	case !t.IsTime() || t.Unit != formats.Micros || p.calendar.shadowISO:
 		return 0
 	case t.Kind == formats.Date:
-		return parseDates(dst.Ints[row:], data, spans)
+		out := dst.Ints[row:]
+		if done := parseDates(out, data, spans); done > 0 || !p.key {
+			return done
+		}
+		return microsToDays(out, out[:parseTimestamps(out, data, spans, false)])
 	}
 	return parseTimestamps(dst.Ints[row:], data, spans, dst.Type.Kind == formats.TimestampTZ)
 }
@@ -93,6 +101,8 @@ func (p *Parser) set(dst *formats.Column, row int, text []byte) bool {
 		return p.setNumber(dst, row, text)
 	case t.Kind == formats.UUID:
 		return setUUID(dst, row, text)
+	case bytes.HasPrefix(text, []byte("0x")) || bytes.HasPrefix(text, []byte(`\x`)):
+		return setHex(dst, row, text[2:])
 	}
 	return setHex(dst, row, text)
 }
@@ -102,10 +112,7 @@ func (p *Parser) setBool(dst *formats.Column, row int, text []byte) bool {
 	if !ok {
 		return !p.field.Inferred && p.setNumber(dst, row, text)
 	}
-	dst.Ints[row] = 0
-	if value {
-		dst.Ints[row] = 1
-	}
+	dst.Ints[row] = boolToInt(value)
 	return inferable || !p.field.Inferred
 }
 
@@ -143,8 +150,7 @@ func (p *Parser) setNumber(dst *formats.Column, row int, text []byte) bool {
 	}
 	unscaled, ok := n.unscaled(t.Precision, t.Scale)
 	if unscaled = unscaled.signed(n.negative); t.InBytes() {
-		held := unscaled.bigEndian()
-		setBytes(dst, row, held[:])
+		setBytes(dst, row, unscaled.appendBigEndian(make([]byte, 0, 16)))
 	} else {
 		dst.Ints[row] = int64(unscaled.lo)
 	}
@@ -214,59 +220,12 @@ func setUUID(dst *formats.Column, row int, text []byte) bool {
 		}
 		text = digits
 	}
-	return len(text) == 32 && isHexPrefixFree(text) && setHex(dst, row, text)
+	return len(text) == 32 && setHex(dst, row, text)
 }
 
-func isHexPrefixFree(text []byte) bool {
-	return !bytes.HasPrefix(text, []byte("0x")) && !bytes.HasPrefix(text, []byte(`\x`))
-}
-
-// setHex reads hex digits, after 0x or \x if the tool that wrote them adds one.
 func setHex(dst *formats.Column, row int, text []byte) bool {
-	if !isHexPrefixFree(text) {
-		text = text[2:]
-	}
 	start := len(dst.Data)
 	data, err := hex.AppendDecode(dst.Data, text)
 	dst.Data, dst.Spans[row] = data, formats.Span{Start: uint32(start), End: uint32(len(data))}
 	return err == nil
-}
-
-// grow adds n rows that are yet to be set, and returns the first.
-func grow(c *formats.Column, n int) int {
-	first := c.Len
-	c.Len += n
-	if c.Type.InBytes() {
-		c.Spans = slices.Grow(c.Spans, n)[:c.Len]
-	} else {
-		c.Ints = slices.Grow(c.Ints, n)[:c.Len]
-	}
-	if len(c.Nulls) > 0 {
-		c.Nulls = append(c.Nulls, make([]bool, c.Len-len(c.Nulls))...)
-	}
-	return first
-}
-
-func setBytes(c *formats.Column, row int, value []byte) {
-	start := len(c.Data)
-	c.Data = append(c.Data, value...)
-	c.Spans[row] = formats.Span{Start: uint32(start), End: uint32(len(c.Data))}
-}
-
-// setNull also empties the slot, which a failed attempt may have written to.
-func setNull(c *formats.Column, row int) {
-	c.SetNull(row)
-	if c.Type.InBytes() {
-		c.Spans[row] = formats.Span{}
-	} else {
-		c.Ints[row] = 0
-	}
-}
-
-func setNulls(c *formats.Column, first int, nulls []bool) {
-	for i, null := range nulls {
-		if null {
-			setNull(c, first+i)
-		}
-	}
 }

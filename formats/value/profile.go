@@ -1,6 +1,8 @@
 package value
 
 import (
+	"bytes"
+
 	"github.com/factkey/factkey/formats"
 )
 
@@ -67,9 +69,11 @@ func (p *Profile) Empty() bool { return !p.has(sawValue) && !p.has(sawMissing) }
 
 func (p *Profile) has(all traits) bool { return p.traits&all == all }
 
+func (p *Profile) mayBeTime() bool { return !p.has(notTime) && !p.has(sawZoned|sawUnzoned) }
+
 // isText reports whether no further value can give the column another type.
 func (p *Profile) isText() bool {
-	return p.has(notBool|notTime) && p.marks[0].refused && p.marks[1].refused
+	return p.has(notBool) && !p.mayBeTime() && p.marks[0].refused && p.marks[1].refused
 }
 
 func (s *numberShape) merge(other numberShape) {
@@ -121,8 +125,8 @@ type observer struct {
 	*Profile
 	settings Settings
 	calendar calendar
-	mark     byte // the one to try in scanPlain
-	batch    [plainBatch]plain
+	mark     byte // the one that plain numbers are scanned under
+	plain    plainScanner
 	scratch  [256]int64
 	// Plain numbers of one shape tell the same, so they are counted and one stands for all.
 	shapes [maxDigits + 1][maxDigits + 1][2]struct {
@@ -142,8 +146,11 @@ func (o *observer) observeRun(data []byte, spans []formats.Span) {
 				}
 			}
 			return
+		case o.has(sawTrue|sawFalse) && !o.has(notBool):
+			done = parseBools(o.scratch[:], data, spans[:min(len(spans), len(o.scratch))])
 		case o.has(notTime):
 			done = o.countShapes(data, spans)
+			o.plain.used = done
 		case o.has(sawValue) && !o.calendar.shadowISO:
 			done = o.skipISO(data, spans[:min(len(spans), len(o.scratch))])
 		}
@@ -162,10 +169,16 @@ func maySettleSpelling(text []byte) bool {
 	}
 	text = trim(text)
 	lead := countDigits(text)
-	if lead == len(text) || isLetter(text[lead]) {
+	switch rest := text[lead:]; {
+	case len(rest) == 0 || isLetter(rest[0]):
 		return false
+	case rest[0] == '.' || rest[0] == ',':
+		return true
+	case lead == 0:
+		return rest[0] == '-' || rest[0] == '+' || bytes.HasPrefix(rest, []byte(minusSign))
+	default:
+		return lead <= 3 && len(rest) > 1 && !isLetter(rest[1])
 	}
-	return text[lead] != '-' || lead <= 2
 }
 
 // skipISO passes the leading ISO dates or timestamps that can tell nothing new.
@@ -184,7 +197,7 @@ func (o *observer) countShapes(data []byte, spans []formats.Span) int {
 	if o.marks[0].refused {
 		o.mark = ','
 	}
-	values := scanPlain(&o.batch, data, spans, o.mark)
+	values := o.plain.scan(data, spans, o.mark)
 	for i, v := range values {
 		whole, integer := v.whole, 1
 		if v.digits < pow10[v.scale] {
@@ -277,7 +290,7 @@ func (o *observer) observeTime(text []byte) traits {
 	if m.hasClock {
 		found |= sawClock
 	}
-	if !m.isInferable() || (o.traits|found)&(sawZoned|sawUnzoned) == sawZoned|sawUnzoned {
+	if !m.isInferable() {
 		found |= notTime
 	}
 	return found

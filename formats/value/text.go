@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math"
+	"math/bits"
 	"strconv"
 
 	"github.com/factkey/factkey/formats"
@@ -40,6 +41,21 @@ func AppendText(buf []byte, c *formats.Column, row int) []byte {
 		return appendInstant(buf, instantAt(c, row), c.Type.Kind)
 	}
 	return strconv.AppendInt(buf, c.Int(row), 10)
+}
+
+// appendInteger is strconv.AppendInt, with up to eight digits made at once.
+func appendInteger(buf []byte, n int64) []byte {
+	if n <= 0 || n >= 1e8 {
+		return strconv.AppendInt(buf, n, 10)
+	}
+	fours := uint64(n/1e4 | n%1e4<<32)
+	hundreds := fours * 10486 >> 20 & 0x0000007F0000007F
+	twos := hundreds | (fours-100*hundreds)<<16
+	tens := twos * 103 >> 10 & 0x000F000F000F000F
+	digits := tens | (twos-10*tens)<<8
+	zeros := bits.TrailingZeros64(digits) / 8
+	buf = binary.LittleEndian.AppendUint64(buf, (digits|zeroChars)>>(8*zeros))
+	return buf[:len(buf)-zeros]
 }
 
 func appendUUID(buf, id []byte) []byte {

@@ -39,10 +39,8 @@ func (u uint128) signed(negative bool) uint128 {
 	return uint128{-u.hi - borrow, lo}
 }
 
-func (u uint128) bigEndian() (b [16]byte) {
-	binary.BigEndian.PutUint64(b[:], u.hi)
-	binary.BigEndian.PutUint64(b[8:], u.lo)
-	return b
+func (u uint128) appendBigEndian(buf []byte) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(buf, u.hi), u.lo)
 }
 
 // appendDigits writes a magnitude of at most 2^127.
