@@ -1,0 +1,82 @@
+package csv
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
+)
+
+const (
+	orReject      = ", or set `bad_rows: reject` to put such rows aside"
+	raggedRemedy  = "mend the row (a field that holds the delimiter needs quotes)" + orReject
+	strayRemedy   = "write a quote within a quoted field as two, and close every quote" + orReject
+	defaultRemedy = "mend the value"
+)
+
+// misfit is a value of a block that does not fit its type.
+type misfit struct {
+	cell
+	output  int
+	content formats.Span
+}
+
+// reportBadRows lists the block's bad rows in order, each with its leftmost fault.
+func (s *split) reportBadRows(base int) {
+	slices.SortFunc(s.misfits, func(a, b misfit) int { return cmp.Or(a.row-b.row, a.column-b.column, a.output-b.output) })
+	misfits := slices.CompactFunc(s.misfits, func(a, b misfit) bool { return a.row == b.row })
+	for flaws := s.block.flaws; len(flaws)+len(misfits) > 0; {
+		if len(misfits) == 0 || len(flaws) > 0 && flaws[0].row < misfits[0].row {
+			s.addBadRow(base+flaws[0].row, flaws[0].record, false, s.explainFlaw(flaws[0]))
+			flaws = flaws[1:]
+		} else {
+			s.addBadRow(base+misfits[0].row, s.block.record(misfits[0].row, s.plan), true, s.explainMisfit(misfits[0]))
+			misfits = misfits[1:]
+		}
+	}
+	s.misfits = s.misfits[:0]
+}
+
+func (s *split) addBadRow(row int, record formats.Span, badValue bool, err *fault.Error) {
+	raw := string(s.data[record.Start:record.End])
+	err.File, err.Line, err.Excerpt = s.plan.file, s.Line(row), raw
+	s.bad = append(s.bad, formats.BadRow{Row: row, Raw: raw, BadValue: badValue, Fault: err})
+}
+
+func (s *split) explainFlaw(f flaw) *fault.Error {
+	names := s.plan.names
+	if f.column >= 0 {
+		field := string(s.data[f.field.Start:f.field.End])
+		err := fault.New(fault.Data, "%s has text after its closing quote", fault.Quote(field))
+		err.Value, err.Remedy = field, strayRemedy
+		if f.column < len(names) {
+			err.Column = names[f.column]
+		}
+		return err
+	}
+	problem, known := s.problems[f.fields]
+	if !known {
+		if s.problems == nil {
+			s.problems = map[int]string{}
+		}
+		problem = fmt.Sprintf("the row has %s, not %d", fieldCount(f.fields), len(names))
+		s.problems[f.fields] = problem
+	}
+	return &fault.Error{Class: fault.Data, Problem: problem, Remedy: raggedRemedy}
+}
+
+func (s *split) explainMisfit(m misfit) *fault.Error {
+	text := s.data[m.content.Start:m.content.End]
+	if isQuoted(s.data, m.content.Start) {
+		text = []byte(unquote(s.data[m.content.Start-1 : m.content.End+1]))
+	}
+	err := s.parsers[m.output].Explain(text)
+	err.Column = s.plan.names[m.column]
+	if !strings.Contains(err.Remedy, "bad_rows") {
+		err.Remedy = cmp.Or(err.Remedy, defaultRemedy) + orReject
+	}
+	return err
+}

@@ -1,0 +1,160 @@
+package csv
+
+import (
+	"bytes"
+	"math/bits"
+	"slices"
+
+	"github.com/factkey/factkey/formats"
+)
+
+// block is a run of whole records with the positions of their fields. Its slices are reused.
+type block struct {
+	chunks  []marks
+	ends    []uint32 // the position of the byte before the block, then of each field's separator
+	records []uint32 // for each record, the index in ends of its last field
+	rows    []uint32 // for each row, the index in ends of the separator before its first field
+	flaws   []flaw   // the rows that cannot be split into the file's columns, in order
+	escaped []cell   // the fields that hold a doubled quote, in order
+}
+
+// cell is a field of a block, by its row and the file's column.
+type cell struct{ row, column int }
+
+// flaw is a record with stray text after a quote, or else with the wrong number of fields.
+type flaw struct {
+	cell   // the column is that of the stray text, or -1
+	fields int
+	record formats.Span
+	field  formats.Span // the one with the stray text
+}
+
+// scan takes about size bytes of whole records from data[start:limit], and returns where they end.
+func (b *block) scan(data []byte, start, limit, size int, p *plan) int {
+	b.chunks, b.rows, b.flaws, b.escaped = b.chunks[:0], b.rows[:0], b.flaws[:0], b.escaped[:0]
+	state, length := atRecordStart(), 0
+	for length == 0 {
+		done := len(b.chunks)
+		from := start + done*chunkBytes
+		more := chunksOf(min(size, limit-from))
+		b.chunks = slices.Grow(b.chunks, more)[:done+more]
+		classify(b.chunks[done:], data, from, p.delimiter, &state)
+		if done == 0 {
+			length = lastRecordEnd(b.chunks, more*chunkBytes)
+		} else {
+			length = nthRecordEnd(b.chunks, done*chunkBytes, 1)
+		}
+	}
+	capacity := len(b.chunks) * chunkBytes
+	if capacity > size {
+		// One long record. It may have millions of fields, which are not worth their positions.
+		fields := countFields(b.chunks, length)
+		if fields > formats.MaxColumns {
+			b.skipRecord(start, length, fields, p)
+			return start + length
+		}
+		b.chunks = b.chunks[:chunksOf(length)]
+		b.chunks[len(b.chunks)-1].records &= 1<<((length-1)%chunkBytes+1) - 1
+		capacity = fields + chunkBytes
+	}
+	b.ends = formats.Resize(b.ends, 1+capacity+flattenSlack)
+	b.records = formats.Resize(b.records, capacity+flattenSlack)
+	b.ends[0] = uint32(start - 1)
+	b.records = b.records[:flatten(b.ends[1:], b.records, b.chunks, uint32(start))]
+	b.ends = b.ends[:b.records[len(b.records)-1]+1]
+	b.findRows(p)
+	b.inspectQuotes(data, start, length, p)
+	return start + length
+}
+
+// skipRecord makes the block one record that has too many fields.
+func (b *block) skipRecord(start, length, fields int, p *plan) {
+	b.ends = append(b.ends[:0], uint32(start-1))
+	if length-1 > (fields-1)*len(p.delimiter) {
+		b.rows = append(b.rows, 0)
+		b.flaws = append(b.flaws, flaw{cell: cell{0, -1}, fields: fields, record: span(start, start+length-1)})
+	}
+}
+
+// findRows drops the records that are empty or of delimiters alone, and notes the ragged ones.
+func (b *block) findRows(p *plan) {
+	ends, width, delimiterBytes := b.ends, uint32(len(p.names)), uint32(len(p.delimiter))
+	rows, count := formats.Resize(b.rows, len(b.records)), 0
+	before, start := uint32(0), ends[0]+1
+	for _, last := range b.records {
+		fields, end := last-before, ends[last]
+		if end-start != (fields-1)*delimiterBytes {
+			if fields != width {
+				b.flaws = append(b.flaws, flaw{cell: cell{count, -1}, fields: int(fields), record: formats.Span{Start: start, End: end}})
+			}
+			rows[count] = before
+			count++
+		}
+		before, start = last, end+1
+	}
+	b.rows = rows[:count]
+}
+
+// inspectQuotes finds the fields in which a closing quote is not the end.
+func (b *block) inspectQuotes(data []byte, start, length int, p *plan) {
+	ragged := len(b.flaws)
+	row, field, done := 0, 0, uint32(0)
+	for i := range b.chunks {
+		for odd := b.chunks[i].odd; odd != 0; odd &= odd - 1 {
+			at := uint32(start + i*chunkBytes + bits.TrailingZeros64(odd))
+			doubled := data[at] == '"'
+			if at >= uint32(start+length) || doubled && at < done || !doubled && bytes.HasPrefix(data[at:], p.delimiter) {
+				continue
+			}
+			for row+1 < len(b.rows) && b.ends[b.rows[row+1]] < at {
+				row++
+			}
+			for field = max(field, int(b.rows[row])); b.ends[field+1] < at; {
+				field++
+			}
+			place := cell{row, field - int(b.rows[row])}
+			if done = b.ends[field+1]; doubled {
+				b.escaped = append(b.escaped, place)
+			} else if n := len(b.flaws); n == ragged || b.flaws[n-1].row != row {
+				b.flaws = append(b.flaws, b.strayText(place, data, p))
+			}
+		}
+	}
+	if len(b.flaws) > ragged {
+		// Stray text explains a wrong number of fields, so of a row's two flaws it is the one kept.
+		slices.SortFunc(b.flaws, func(x, y flaw) int { return 2*(x.row-y.row) + int(bit(x.column < 0)) - int(bit(y.column < 0)) })
+		b.flaws = slices.CompactFunc(b.flaws, func(x, y flaw) bool { return x.row == y.row })
+	}
+}
+
+func (b *block) strayText(place cell, data []byte, p *plan) flaw {
+	before := b.rows[place.row]
+	index, _ := slices.BinarySearch(b.records, before+1)
+	ends := b.ends[int(before)+place.column:]
+	field := formats.Span{Start: ends[0] + 1, End: ends[1]}
+	if !isLineEnd(data[field.End]) {
+		field.End -= uint32(len(p.delimiter) - 1)
+	}
+	return flaw{cell: place, field: field, record: formats.Span{Start: b.ends[before] + 1, End: b.ends[b.records[index]]}}
+}
+
+// hideFlaws points the flawed rows at harmless positions, so that columns can be gathered without a test.
+func (b *block) hideFlaws(p *plan) {
+	if len(b.flaws) == 0 {
+		return
+	}
+	for _, f := range b.flaws {
+		b.rows[f.row] = uint32(len(b.ends))
+	}
+	for range len(p.names) + 1 {
+		b.ends = append(b.ends, 0)
+	}
+}
+
+// record returns the place of a row that has no flaw.
+func (b *block) record(row int, p *plan) formats.Span {
+	ends := b.ends[b.rows[row]:]
+	return formats.Span{Start: ends[0] + 1, End: ends[len(p.names)]}
+}
+
+func span(start, end int) formats.Span { return formats.Span{Start: uint32(start), End: uint32(end)} }

@@ -1,0 +1,68 @@
+package csv
+
+import (
+	"bytes"
+	"encoding/binary"
+	"unsafe"
+
+	"github.com/factkey/factkey/formats"
+)
+
+// bit compiles to a flag, not a branch.
+func bit(b bool) uint32 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// fieldsOf is one column of a block. Its loops run once for every field of a file, so they do without
+// bounds checks: each row has a position for every column, and the text is padded.
+type fieldsOf struct {
+	text unsafe.Pointer
+	ends unsafe.Pointer // the block's ends, advanced by the column's number
+	rows []uint32
+	trim uint32 // the bytes of the separator before its last
+}
+
+func (b *block) column(data []byte, column int, p *plan) fieldsOf {
+	f := fieldsOf{text: unsafe.Pointer(&data[0]), ends: unsafe.Pointer(&b.ends[column]), rows: b.rows}
+	if column < len(p.names)-1 {
+		f.trim = uint32(len(p.delimiter) - 1)
+	}
+	return f
+}
+
+// gather fills spans with the content of each field, without its outer quotes.
+func (f *fieldsOf) gather(spans []formats.Span) {
+	text, ends, trim := f.text, f.ends, f.trim
+	spans = spans[:len(f.rows)]
+	for i, row := range f.rows {
+		around := (*[2]uint32)(unsafe.Add(ends, uintptr(row)*4))
+		start, end := around[0]+1, around[1]-trim
+		quoted := bit(*(*byte)(unsafe.Add(text, start)) == '"')
+		spans[i] = formats.Span{Start: start + quoted, End: end - quoted}
+	}
+}
+
+// gatherText is gather that also marks the fields that are NULL by the default words.
+func (f *fieldsOf) gatherText(spans []formats.Span, nulls []bool) {
+	const null, backslashN = 'N' | 'U'<<8 | 'L'<<16 | 'L'<<24, '\\' | 'N'<<8
+	text, ends, trim := f.text, f.ends, f.trim
+	spans, nulls = spans[:len(f.rows)], nulls[:len(f.rows)]
+	for i, row := range f.rows {
+		around := (*[2]uint32)(unsafe.Add(ends, uintptr(row)*4))
+		start, end := around[0]+1, around[1]-trim
+		head := binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(text, start))[:])
+		if head == null && end-start == 4 || uint16(head) == backslashN && end-start == 2 {
+			end = start
+		}
+		quoted := bit(byte(head) == '"')
+		spans[i], nulls[i] = formats.Span{Start: start + quoted, End: end - quoted}, start == end
+	}
+}
+
+// anySet is slices.Contains(flags, true) at the speed of a byte search.
+func anySet(flags []bool) bool {
+	return bytes.IndexByte(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(flags))), len(flags)), 1) >= 0
+}

@@ -1,0 +1,239 @@
+package csv
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
+)
+
+// usualDelimiters are tried when none is named. A file of one column takes the first.
+const usualDelimiters = ",;\t|"
+
+// readHeader settles the delimiter and the names, and leaves the source at the first row.
+func (f *File) readHeader() error {
+	o, source := f.options, f.source
+	if err := refuseBinary(source); err != nil {
+		return err
+	}
+	delimiters := usualDelimiters
+	if declared := readDelimiterLine(source); o.Delimiter != "" {
+		delimiters = o.Delimiter
+	} else if declared != "" {
+		delimiters = declared
+	}
+	if o.NoHeader {
+		skipBlankLines(source, "")
+	} else {
+		skipBlankLines(source, delimiters+" \t")
+	}
+	var samples []*sample
+	for _, delimiter := range delimiters {
+		samples = append(samples, &sample{source: source, delimiter: utf8.AppendRune(nil, delimiter)})
+	}
+
+	choice, found := chooseHeader(samples, o)
+	// A delimiter that cannot even finish the first record loses only to one that shows a table.
+	if !found || len(choice.header().fields) == 1 {
+		for _, s := range samples {
+			if s.record(0) == nil && s.next < len(bytes.TrimRight(source.text, endOfFileMark)) {
+				return source.unfinished(s.next, s.delimiter)
+			}
+		}
+	}
+	if !found {
+		f.delimiter, source.text = samples[0].delimiter, nil
+		return nil
+	}
+	f.delimiter = choice.delimiter
+	return f.takeHeader(choice)
+}
+
+func chooseHeader(samples []*sample, o Options) (headerChoice, bool) {
+	// Key columns go by their new names when Columns renames, and the header need not have those.
+	if len(o.KeyColumns) > 0 && !o.NoHeader {
+		if choice, found := findByKeys(samples, o.KeyColumns); found {
+			return choice, true
+		}
+	}
+	return findByShape(samples, o)
+}
+
+// takeHeader names the columns and passes over everything above the first row.
+func (f *File) takeHeader(choice headerChoice) error {
+	o, source, header := f.options, f.source, *choice.header()
+	if at := firstInvalid(source.text[:header.end]); at >= 0 && !o.NoHeader {
+		return source.undecodable(at)
+	}
+	names := make([]string, len(header.fields))
+	switch {
+	case len(names) > formats.MaxColumns || len(o.Columns) > formats.MaxColumns:
+		return source.faultAt(header.start, "the file has more columns than the limit of %d,%03d", formats.MaxColumns/1000, formats.MaxColumns%1000).
+			Fix("check the file's line ends and `delimiter`")
+	case o.NoHeader:
+	case f.delimiter[0] != 0 && bytes.IndexByte(source.text[header.start:header.end], 0) >= 0:
+		return zeroBytes(source, header.start)
+	case header.strayText:
+		return source.faultAt(header.start, "the header has text after a closing quote").
+			Fix("mend the quotes, or name the file's `delimiter`")
+	case choice.hasRowNames():
+		names = append([]string{""}, header.names()...)
+	default:
+		names = header.names()
+	}
+	if len(o.Columns) > 0 {
+		if len(o.Columns) != len(names) && !o.NoHeader {
+			return source.faultAt(header.start, "the header has %s, but `columns` names %d", fieldCount(len(names)), len(o.Columns)).
+				Fix("list every column in `columns`, or name the file's `delimiter`")
+		}
+		names = slices.Clone(o.Columns)
+	}
+	if repeated := completeNames(names); repeated != "" {
+		err := source.faultAt(header.start, "two columns are named %s", fault.Quote(repeated))
+		err.Column = repeated
+		return err.Fix("rename one, or list distinct names for all of them in `csv: {columns: [...]}`")
+	}
+	f.names = names
+	if o.NoHeader {
+		return nil
+	}
+	end := header.end
+	if below := choice.record(choice.index + 1); below != nil && isRule(below, &header) {
+		f.ruled, end = true, below.end
+	}
+	skipLine(source, end)
+	return nil
+}
+
+// completeNames trims the names and invents those that are missing. It returns one that repeats, if any.
+func completeNames(names []string) (repeated string) {
+	taken := make(map[string]bool, len(names))
+	for i, name := range names {
+		names[i] = strings.TrimSpace(name)
+		key := formats.NameKey(name)
+		if key != "" && taken[key] {
+			return names[i]
+		}
+		taken[key] = true
+	}
+	for i := range names {
+		if names[i] == "" {
+			names[i] = "column" + strconv.Itoa(i+1)
+			for taken[names[i]] {
+				names[i] += "_"
+			}
+		}
+	}
+	return ""
+}
+
+// isRule recognises the line that sqlcmd draws under a header: as many dashes as each name has characters.
+func isRule(line, header *record) bool {
+	const leastDashes = 3
+	dashes := 0
+	return slices.EqualFunc(line.fields, header.fields, func(field, name []byte) bool {
+		dashes += len(field)
+		return len(field) == max(1, utf8.RuneCount(name)) && len(bytes.Trim(field, "-")) == 0
+	}) && dashes >= max(leastDashes, len(line.fields)+1)
+}
+
+// hasRowNames recognises R's write.table, whose header has no name for the row numbers. Those are
+// quoted and rising, unlike R's other numbers, which it never quotes.
+func (c headerChoice) hasRowNames() bool {
+	isBare := func(field []byte) bool { return len(field) == 0 || field[0] != '"' }
+	names := c.header().fields
+	if slices.ContainsFunc(names, isBare) {
+		return false
+	}
+	rows := c.first(c.index + sampleRecords)[c.index+1:]
+	previous, bareNumbers := 0, false
+	for _, row := range rows {
+		if len(row.fields) != len(names)+1 || isBare(row.fields[0]) {
+			return false
+		}
+		number, err := strconv.Atoi(unquote(row.fields[0]))
+		if err != nil || number <= previous {
+			return false
+		}
+		previous = number
+		bareNumbers = bareNumbers || slices.ContainsFunc(row.fields, func(field []byte) bool { return isBare(field) && looksNumeric(field) })
+	}
+	return len(rows) > 1 && bareNumbers
+}
+
+// refuseBinary recognises a workbook, and UTF-16 that lacks its byte order mark, by their first bytes.
+func refuseBinary(source *source) *fault.Error {
+	const enough = 256
+	source.fill(enough)
+	head := source.text[:min(len(source.text), enough)]
+	if bytes.HasPrefix(head, []byte("PK\x03\x04")) {
+		return fault.New(fault.Data, "this is a ZIP archive or an Excel workbook, not CSV").In(source.name).
+			Fix("unpack it, or save the sheet as CSV")
+	}
+	var zeros [2]int // at even and at odd places
+	for i, b := range head {
+		zeros[i%2] += int(bit(b == 0))
+	}
+	if pairs := len(head) / 2; 4*max(zeros[0], zeros[1]) > 3*pairs {
+		return zeroBytes(source, 0)
+	}
+	return nil
+}
+
+func zeroBytes(source *source, at int) *fault.Error {
+	return source.faultAt(at, "the text has zero bytes, as UTF-16 without a byte order mark does").
+		Fix("name the file's encoding, as in `csv: {encoding: utf-16le}`")
+}
+
+// readDelimiterLine passes over a first line such as Excel's sep=; and returns its delimiter.
+func readDelimiterLine(source *source) string {
+	const enough = 32
+	source.fill(enough)
+	end := bytes.IndexAny(source.text[:min(len(source.text), enough)], lineEnds)
+	if end < 0 {
+		return ""
+	}
+	delimiter, found := strings.CutPrefix(strings.ToLower(unquote(source.text[:end])), "sep=")
+	if !found || utf8.RuneCountInString(delimiter) != 1 || strings.ContainsAny(delimiter, `"`+replacement) {
+		return ""
+	}
+	skipLine(source, end)
+	return delimiter
+}
+
+// skipBlankLines passes over the lines that hold nothing but the given characters.
+func skipBlankLines(source *source, blank string) {
+	for size := firstReadBytes; size <= MaxRecordBytes; {
+		source.fill(size)
+		text := source.text[:min(len(source.text), size)]
+		rest := bytes.TrimLeft(text, blank+lineEnds)
+		if len(text) < size && len(bytes.TrimLeft(rest, endOfFileMark)) == 0 {
+			source.skip(len(text))
+			return
+		}
+		if end := bytes.LastIndexAny(text[:len(text)-len(rest)], lineEnds); end >= 0 {
+			skipLine(source, end)
+		} else if len(rest) > 0 {
+			return
+		} else {
+			size *= 2
+		}
+	}
+}
+
+// skipLine passes over the text up to and including the line end at text[end], if there is one.
+func skipLine(source *source, end int) {
+	source.fill(end + len(lineEnds))
+	source.skip(pastLineEnd(source.text, min(end+1, len(source.text))))
+}
+
+func fieldCount(n int) string {
+	if n == 1 {
+		return "1 field"
+	}
+	return strconv.Itoa(n) + " fields"
+}

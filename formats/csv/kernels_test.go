@@ -1,0 +1,60 @@
+package csv
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+	"unicode/utf8"
+)
+
+func TestKernelsAgreeWithTheirTwins(t *testing.T) {
+	for seed := range 2000 {
+		random := seeded(seed)
+		alphabet := []byte(pick(random, "\",\r\n", "\",\n\xacxxxxxxxx", ",", "\n", "\"", "\"\",,\r\nabcdefghijklmnopqrstuvwxyz\x00\x01#-"))
+		chunks := random.IntN(9)
+		data := make([]byte, 3+chunks*chunkBytes)
+		for i := range data {
+			data[i] = pick(random, alphabet...)
+		}
+		got, want := make([]marks, chunks), make([]marks, chunks)
+		gotState, wantState, half := atRecordStart(), atRecordStart(), chunks/2
+		classify(got[:half], data, 3, []byte(","), &gotState)
+		classify(got[half:], data, 3+half*chunkBytes, []byte(","), &gotState)
+		classifyPlain(want, data, 3, []byte(","), &wantState)
+		if !slices.Equal(got, want) || gotState != wantState {
+			t.Fatalf("seed %d: marks differ for %q", seed, data)
+		}
+
+		positions := func(kernel func(ends, records []uint32, chunks []marks, base uint32) int) []uint32 {
+			ends, records := make([]uint32, len(data)+flattenSlack), make([]uint32, len(data)+flattenSlack)
+			count := kernel(ends, records, want, uint32(seed))
+			return append(ends[:countFields(want, chunks*chunkBytes)], records[:count]...)
+		}
+		if !slices.Equal(positions(flatten), positions(flattenPlain)) {
+			t.Fatalf("seed %d: positions differ for %q", seed, data)
+		}
+	}
+}
+
+func TestValidUTF8(t *testing.T) {
+	edges := []byte{'a', 0x7f, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc0, 0xc1, 0xc2, 0xdf, 0xe0, 0xe1, 0xed, 0xef, 0xf0, 0xf1, 0xf4, 0xf5, 0xff}
+	n := len(edges)
+	for _, at := range []int{0, 14, 29, 31, 61, 62, 63, 125, 126, 127} {
+		text := bytes.Repeat([]byte{'a'}, 131)
+		for i := range n * n * n * n {
+			copy(text[at:], []byte{edges[i%n], edges[i/n%n], edges[i/n/n%n], edges[i/n/n/n]})
+			if validUTF8(text) != utf8.Valid(text) {
+				t.Fatalf("wrong about % x at %d", text[at:at+4], at)
+			}
+		}
+	}
+	text := bytes.Repeat([]byte{'a'}, chunkBytes)
+	for pair := range 1 << 16 {
+		for _, rest := range []string{"aa", "\x80a", "\x80\x80"} {
+			copy(text[9:], append([]byte{byte(pair >> 8), byte(pair)}, rest...))
+			if validUTF8(text) != utf8.Valid(text) {
+				t.Fatalf("wrong about % x", text[9:13])
+			}
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package csv
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/value"
+)
+
+const (
+	// Short or wide records end a split early, because columns take memory by the row and cell.
+	maxSplitRows  = 256 << 10
+	maxSplitCells = 4 << 20
+	// maxSplitBytes keeps positions well within 32 bits.
+	maxSplitBytes = 1 << 30
+	// pieceBytes are read and scanned at a time, while the read has left them in the cache.
+	pieceBytes = 128 << 10
+	// lookahead is read beyond a piece, so that a trailer is removed before it is scanned.
+	lookahead = 2 * trailerBytes
+	// trailerBytes is how close to the end of the file a trailer must be.
+	trailerBytes = 128
+	// endOfFileMark is the Ctrl-Z with which old tools end a file.
+	endOfFileMark = "\x1a"
+)
+
+// plan is what the splits of one file share. Nothing in it changes.
+type plan struct {
+	file      string
+	names     []string
+	delimiter []byte
+	columns   []int
+	fields    []formats.Field
+	settings  value.Settings
+	nulls     nullWords
+
+	textOutputs [][]int // for each column of the file, the text columns that are made of it
+}
+
+// reader cuts a file into splits.
+type reader struct {
+	plan        *plan
+	source      *source
+	splitBytes  int
+	maxRows     int
+	bufferBytes int // the size of buffer that the next split is expected to need
+	firstLine   int64
+	ruled       bool
+	finished    bool   // the end of the file has been tidied
+	tail        []byte // holds what was read beyond the last split
+	err         error  // what Next returns from now on
+}
+
+// Read returns the rows under the header. Output column i is the file's column columns[i], parsed as
+// fields[i]. It may be called once.
+func (f *File) Read(columns []int, fields []formats.Field) formats.Reader {
+	o := f.options
+	r := &reader{
+		plan: &plan{
+			file: f.source.name, names: f.names, delimiter: f.delimiter,
+			columns: slices.Clone(columns), fields: slices.Clone(fields),
+			settings: f.Settings(), nulls: newNullWords(o.Nulls),
+		},
+		source:     f.source,
+		splitBytes: min(cmp.Or(max(o.SplitBytes, 0), DefaultSplitBytes), maxSplitBytes),
+		maxRows:    min(maxSplitRows, maxSplitCells/max(1, len(f.names))),
+		firstLine:  f.source.line,
+		ruled:      f.ruled,
+	}
+	r.plan.textOutputs = make([][]int, len(f.names))
+	for i, column := range columns {
+		if fields[i].Type.Kind == formats.String && len(f.names) > 0 {
+			r.plan.textOutputs[column] = append(r.plan.textOutputs[column], i)
+		}
+	}
+	if size := int64(r.splitBytes); o.SizeHint > size {
+		splits := (o.SizeHint + size - 1) / size
+		r.splitBytes = int(o.SizeHint/splits) + 1
+	}
+	r.bufferBytes = int(min(max(o.SizeHint, 0), int64(r.splitBytes)))
+	return r
+}
+
+// Next implements formats.Reader. The rows before a fault come first, as a split of their own.
+func (r *reader) Next() (formats.Split, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	s, source := takeSplit(r.plan), r.source
+	if need := max(r.bufferBytes, len(source.text)) + min(r.bufferBytes, pieceBytes) + lookahead + 2*padding; cap(s.data) < need {
+		s.data = formats.Resize(s.data, need)
+	}
+	source.moveTo(s.data)
+	search := cutSearch{reader: r, state: atRecordStart(), chunks: s.block.chunks}
+	size, err := search.run()
+	r.err = err
+	s.block.chunks = search.chunks
+	if size == 0 {
+		s.data, source.text = source.text, nil
+		s.Release()
+		return nil, r.err
+	}
+	r.tail = append(r.tail[:0], source.text[size:]...)
+	s.firstLine, s.lines = source.line, search.linesBefore(size)
+	s.data, s.size = source.text[:size+chunkBytes], size
+	clear(s.data[size:])
+	source.text, source.line = r.tail, source.line+int64(s.lines)
+	r.bufferBytes = min(max(r.bufferBytes, size), r.splitBytes)
+	return s, nil
+}
+
+// fill reads up to size bytes. At the end of the file it leaves whole lines followed by zeros.
+func (r *reader) fill(size int) {
+	source := r.source
+	source.fill(size)
+	if !source.ended {
+		return
+	}
+	if !r.finished {
+		r.finished = true
+		source.text = r.withoutTrailer(source.text)
+		if n := len(source.text); n > 0 && !isLineEnd(source.text[n-1]) {
+			source.text = append(source.text, '\n')
+		}
+	}
+	clear(source.text[len(source.text):][:chunkBytes])
+}
+
+// withoutTrailer removes a final Ctrl-Z, and the row count that sqlcmd or psql prints last. In a file
+// of one column that line could be a value, so there it goes only with further evidence.
+func (r *reader) withoutTrailer(text []byte) []byte {
+	from := max(0, len(text)-trailerBytes)
+	end := bytes.TrimRight(text[from:], endOfFileMark+lineEnds)
+	if mark := bytes.Index(text[from+len(end):], []byte(endOfFileMark)); mark >= 0 {
+		text = text[:from+len(end)+mark]
+	}
+	start := from + bytes.LastIndexAny(end, lineEnds) + 1
+	line := text[start : from+len(end)]
+	count, isCount := rowCount(line)
+	if !isCount || start == from && from > 0 || bytes.Contains(line, r.plan.delimiter) {
+		return text
+	}
+	if len(r.plan.names) > 1 || r.ruled || count == r.source.line+countLines(text[:start])-r.firstLine {
+		return text[:start]
+	}
+	return text
+}
+
+// rowCount reads a line such as "(3 rows)" or "(1 row affected)".
+func rowCount(line []byte) (int64, bool) {
+	line, opened := bytes.CutPrefix(line, []byte("("))
+	number, words, _ := bytes.Cut(line, []byte(" "))
+	switch string(words) {
+	case "row)", "rows)", "row affected)", "rows affected)", "row(s) affected)":
+		count, err := strconv.ParseInt(string(number), 10, 64)
+		return count, opened && err == nil
+	}
+	return 0, false
+}

@@ -1,0 +1,113 @@
+package csv
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/factkey/factkey/formats/fault"
+)
+
+const (
+	// padding is the room kept behind buffered text for a final line end and for wide loads.
+	padding = 2 * chunkBytes
+	// firstReadBytes is enough for most headers.
+	firstReadBytes = 8 << 10
+	// decodeReadBytes spares the input the small reads of a transform.Reader.
+	decodeReadBytes = 64 << 10
+)
+
+// source is a file as UTF-8, with the part of it that has been read but not yet handed on.
+type source struct {
+	name     string
+	encoding string // for messages
+	input    io.Reader
+	text     []byte // starts where a record starts
+	line     int64  // the line of text[0]
+	ended    bool   // input has no more
+	err      error  // why, unless it simply came to its end
+}
+
+// newSource reads any byte order mark, which outranks the named encoding.
+func newSource(name string, input io.Reader, encodingName string) (*source, error) {
+	s := &source{name: name, encoding: encodingName, input: input, line: 1}
+	if s.fill(firstReadBytes); s.err != nil {
+		return nil, s.err
+	}
+	if marked, size := byteOrderMark(s.text); size > 0 {
+		s.encoding, s.text = marked, s.text[size:]
+	}
+	from, err := findEncoding(s.encoding)
+	if err != nil {
+		return nil, fault.New(fault.Usage, "%v", err).In(name)
+	}
+	if from == unicode.UTF8 {
+		s.encoding = "UTF-8"
+		return s, nil
+	}
+	var raw io.Reader = bytes.NewReader(s.text)
+	if !s.ended {
+		raw = io.MultiReader(raw, bufio.NewReaderSize(input, decodeReadBytes))
+	}
+	s.input, s.text, s.ended = transform.NewReader(raw, newStrictDecoder(from)), nil, false
+	return s, nil
+}
+
+// fill reads until text has size bytes or the input ends, and never further, so that what is
+// buffered does not depend on how the input portions its reads.
+func (s *source) fill(size int) {
+	for len(s.text) < size && !s.ended {
+		if len(s.text)+padding >= cap(s.text) {
+			s.moveTo(make([]byte, max(2*len(s.text), firstReadBytes)+padding))
+		}
+		n, err := s.input.Read(s.text[len(s.text):min(size, cap(s.text)-padding)])
+		s.text = s.text[:len(s.text)+n]
+		if s.ended = err != nil; s.ended && !errors.Is(err, io.EOF) {
+			failure := *fault.From(err)
+			if failure.File == "" {
+				failure.File = s.name
+			}
+			s.err = &failure
+		}
+	}
+}
+
+// moveTo copies the buffered text to another buffer.
+func (s *source) moveTo(buffer []byte) { s.text = append(buffer[:0], s.text...) }
+
+// skip drops the first size bytes of the buffered text.
+func (s *source) skip(size int) {
+	s.line += countLines(s.text[:size])
+	s.text = s.text[size:]
+}
+
+// faultAt returns a fault of the line that holds text[at].
+func (s *source) faultAt(at int, format string, args ...any) *fault.Error {
+	err := fault.New(fault.Data, format, args...).In(s.name)
+	err.Line, err.Excerpt = s.line+countLines(s.text[:at]), excerpt(s.text, at)
+	return err
+}
+
+func (s *source) undecodable(at int) *fault.Error {
+	return s.faultAt(at, "the text is not valid %s", s.encoding).
+		Fix("name the file's encoding, as in `csv: {encoding: windows-1252}`")
+}
+
+// unfinished explains why the record at text[start] has no end within the file or the limit.
+func (s *source) unfinished(start int, delimiter []byte) *fault.Error {
+	const closeIt = "close the quote, and write a quote within a quoted field as two"
+	text := s.text[:min(len(s.text), start+MaxRecordBytes+1)]
+	open := parseRecord(text, start, delimiter, 0).openQuote
+	switch {
+	case open < 0:
+		return s.faultAt(start, "the record is longer than the limit of %d MiB", MaxRecordBytes>>20).
+			Fix("check that the file is CSV and has line ends")
+	case len(text)-start > MaxRecordBytes:
+		return s.faultAt(open, "a quote is still open after %d MiB, the limit for a record", MaxRecordBytes>>20).Fix(closeIt)
+	}
+	return s.faultAt(open, "a quote opens here and is never closed").Fix(closeIt)
+}

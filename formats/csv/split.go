@@ -1,0 +1,222 @@
+package csv
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/value"
+)
+
+// A block holds about blockRows records, within these bounds: enough to pay for the calls made for
+// each column, and few enough to stay in the cache from the first column to the last.
+const (
+	blockRows     = 256
+	minBlockBytes = 16 << 10
+	maxBlockBytes = 256 << 10
+)
+
+// split is a run of whole records. With all its memory, it is reused for any later file.
+type split struct {
+	plan      *plan
+	data      []byte // size bytes of text that end with a line end, then a chunk of zeros
+	size      int
+	firstLine int64
+	lines     int
+
+	columns []formats.Column
+	parsers []*value.Parser // nil for text
+	starts  []uint32        // the position of each row
+	bad     []formats.BadRow
+	cursor  lineCursor
+
+	// These serve one block at a time.
+	block    block
+	spans    []formats.Span
+	nulls    []bool
+	unfit    []int32
+	misfits  []misfit
+	problems map[int]string // the wording for a ragged row, by its number of fields
+}
+
+var splitPool = sync.Pool{New: func() any { return new(split) }}
+
+func takeSplit(p *plan) *split {
+	s := splitPool.Get().(*split)
+	if s.plan != p {
+		s.plan, s.parsers, s.problems = p, s.parsers[:0], nil
+	}
+	s.starts, s.cursor = s.starts[:0], lineCursor{}
+	return s
+}
+
+// Decode implements formats.Split.
+func (s *split) Decode() (int, error) {
+	s.prepareColumns()
+	size := chunksOf(min(max(s.size/max(1, s.lines)*blockRows, minBlockBytes), maxBlockBytes)) * chunkBytes
+	for at := 0; at < s.size; {
+		at = s.block.scan(s.data, at, s.size, size, s.plan)
+		if len(s.block.rows) > 0 {
+			s.decodeBlock()
+		}
+	}
+	for i := range s.columns {
+		if column := &s.columns[i]; s.parsers[i] == nil && !anySet(column.Nulls) {
+			column.Nulls = column.Nulls[:0]
+		}
+	}
+	return len(s.starts), nil
+}
+
+// prepareColumns makes room for a row on every line.
+func (s *split) prepareColumns() {
+	fields := s.plan.fields
+	for _, field := range fields[len(s.parsers):] {
+		var parser *value.Parser
+		if field.Type.Kind != formats.String {
+			parser = value.NewParser(field, s.plan.settings)
+		}
+		s.parsers = append(s.parsers, parser)
+	}
+	s.starts = formats.Resize(s.starts, s.lines)[:0]
+	s.columns = slices.Grow(s.columns[:0], len(fields))[:len(fields)]
+	for i, field := range fields {
+		column := &s.columns[i]
+		column.Reset(field.Type)
+		if field.Type.InBytes() {
+			column.Spans = formats.Resize(column.Spans, s.lines)[:0]
+		} else {
+			column.Ints = formats.Resize(column.Ints, s.lines)[:0]
+		}
+		if s.parsers[i] == nil {
+			column.Borrow(s.data)
+			column.Nulls = formats.Resize(column.Nulls, s.lines)[:0]
+		}
+	}
+}
+
+func (s *split) decodeBlock() {
+	b, base := &s.block, len(s.starts)
+	s.starts = s.starts[:base+len(b.rows)]
+	starts, ends := s.starts[base:], b.ends
+	for i, row := range b.rows {
+		starts[i] = ends[row] + 1
+	}
+	b.hideFlaws(s.plan)
+	for i := range s.columns {
+		if s.parsers[i] == nil {
+			s.appendText(i)
+		} else {
+			s.appendValues(i)
+		}
+	}
+	// Bad rows copy their text first, since unescaping overwrites it.
+	s.reportBadRows(base)
+	s.unescapeText(base)
+}
+
+func (s *split) appendText(i int) {
+	column, base := &s.columns[i], s.columns[i].Len
+	column.Len += len(s.block.rows)
+	column.Spans, column.Nulls = column.Spans[:column.Len], column.Nulls[:column.Len]
+	spans, nulls := column.Spans[base:], column.Nulls[base:]
+	fields := s.block.column(s.data, s.plan.columns[i], s.plan)
+	if s.plan.nulls.custom {
+		fields.gather(spans)
+		s.emptyFlawed(spans)
+		s.markNulls(spans, nulls)
+	} else {
+		fields.gatherText(spans, nulls)
+		s.emptyFlawed(spans)
+	}
+	for _, f := range s.block.flaws {
+		nulls[f.row] = true
+	}
+}
+
+func (s *split) appendValues(i int) {
+	p := s.plan
+	s.spans, s.nulls = formats.Resize(s.spans, len(s.block.rows)), s.nulls[:0]
+	fields := s.block.column(s.data, p.columns[i], p)
+	fields.gather(s.spans)
+	s.emptyFlawed(s.spans)
+	if p.nulls.custom {
+		s.nulls = formats.Resize(s.nulls, len(s.spans))
+		s.markNulls(s.spans, s.nulls)
+	}
+	// No default word is a value of any type, so they need be sought only among the unfit.
+	s.unfit = s.parsers[i].Parse(&s.columns[i], s.data, s.spans, s.nulls, s.unfit[:0])
+	for _, row := range s.unfit {
+		if content := s.spans[row]; !p.nulls.match(s.data, content.Start, content.End) {
+			s.misfits = append(s.misfits, misfit{cell{int(row), p.columns[i]}, i, content})
+		}
+	}
+}
+
+func (s *split) emptyFlawed(spans []formats.Span) {
+	for _, f := range s.block.flaws {
+		spans[f.row] = formats.Span{}
+	}
+}
+
+func (s *split) markNulls(spans []formats.Span, nulls []bool) {
+	for row, content := range spans {
+		if nulls[row] = s.plan.nulls.match(s.data, content.Start, content.End); nulls[row] {
+			spans[row].End = content.Start
+		}
+	}
+}
+
+// unescapeText halves the doubled quotes of the block's text fields where they lie.
+func (s *split) unescapeText(base int) {
+	for _, place := range s.block.escaped {
+		if place.column >= len(s.plan.textOutputs) {
+			continue
+		}
+		var content formats.Span
+		for n, i := range s.plan.textOutputs[place.column] {
+			spans := s.columns[i].Spans[base:]
+			if n == 0 {
+				content = spans[place.row]
+				content.End = content.Start + uint32(unescape(s.data[content.Start:content.End]))
+			}
+			spans[place.row] = content
+		}
+	}
+}
+
+// Bad implements formats.Split.
+func (s *split) Bad() []formats.BadRow { return s.bad }
+
+// Column implements formats.Split.
+func (s *split) Column(i int) (*formats.Column, error) { return &s.columns[i], nil }
+
+// Stored implements formats.Split. Text cannot be copied to the output as it is.
+func (s *split) Stored(int) formats.Stored { return nil }
+
+// Line implements formats.Split.
+func (s *split) Line(row int) int64 {
+	return s.firstLine + s.cursor.linesBefore(s.data, int(s.starts[row]))
+}
+
+// Release implements formats.Split.
+func (s *split) Release() {
+	s.bad = nil // the caller may keep it
+	splitPool.Put(s)
+}
+
+// lineCursor remembers its last answer, so that asking for rows in order takes one pass.
+type lineCursor struct {
+	at    int
+	lines int64
+}
+
+func (c *lineCursor) linesBefore(text []byte, at int) int64 {
+	if at >= c.at {
+		c.lines += countLines(text[c.at:at])
+	} else {
+		c.lines -= countLines(text[at:c.at])
+	}
+	c.at = at
+	return c.lines
+}
