@@ -12,7 +12,7 @@ import (
 
 const (
 	orReject      = ", or set `bad_rows: reject` to put such rows aside"
-	raggedRemedy  = "mend the row (a field that holds the delimiter needs quotes)" + orReject
+	raggedRemedy  = "mend the row (a field that holds the delimiter needs quotes), check `delimiter`" + orReject
 	strayRemedy   = "write a quote within a quoted field as two, and close every quote" + orReject
 	defaultRemedy = "mend the value"
 )

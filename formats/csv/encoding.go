@@ -29,7 +29,9 @@ func findEncoding(name string) (encoding.Encoding, error) {
 	if name == "" {
 		return unicode.UTF8, nil
 	}
-	for _, spelling := range []string{name, strings.NewReplacer("-", "", "_", "").Replace(name)} {
+	// Python's spellings differ from those in their hyphens: latin-1, utf_8, utf-16-le.
+	joined := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name))
+	for _, spelling := range []string{name, joined, strings.Replace(joined, "utf", "utf-", 1)} {
 		if found, _ := ianaindex.IANA.Encoding(spelling); found != nil {
 			return found, nil
 		}
@@ -51,6 +53,13 @@ func byteOrderMark(head []byte) (name string, size int) {
 		return "UTF-16BE", 2
 	}
 	return "", 0
+}
+
+// losesLineEnds reports whether decoding turns lines into one run of characters. The wrong kind of
+// UTF-16 does that without any invalid sequence, and the file would pass for a header with no rows.
+func losesLineEnds(from encoding.Encoding, head []byte) bool {
+	decoded, _ := from.NewDecoder().Bytes(head)
+	return bytes.ContainsAny(head, lineEnds) && !bytes.ContainsAny(decoded, lineEnds)
 }
 
 // strictDecoder turns the replacement characters that a decoder puts for undecodable bytes into

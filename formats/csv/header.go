@@ -26,10 +26,11 @@ func (f *File) readHeader() error {
 	} else if declared != "" {
 		delimiters = declared
 	}
-	if o.NoHeader {
-		skipBlankLines(source, "")
-	} else {
+	switch {
+	case !o.NoHeader:
 		skipBlankLines(source, delimiters+" \t")
+	case len(o.Columns) != 1:
+		skipBlankLines(source, delimiters)
 	}
 	var samples []*sample
 	for _, delimiter := range delimiters {
@@ -54,9 +55,11 @@ func (f *File) readHeader() error {
 }
 
 func chooseHeader(samples []*sample, o Options) (headerChoice, bool) {
-	// Key columns go by their new names when Columns renames, and the header need not have those.
 	if len(o.KeyColumns) > 0 && !o.NoHeader {
-		if choice, found := findByKeys(samples, o.KeyColumns); found {
+		// Where Columns renames, the header need not hold the keys, and a row below it happens to.
+		couldBeRenamed := func(r record) bool { return len(r.fields) == len(o.Columns) && r.filled() >= min(2, len(o.Columns)) }
+		choice, found := findByKeys(samples, o.KeyColumns)
+		if found && !slices.ContainsFunc(choice.records[:choice.index], couldBeRenamed) {
 			return choice, true
 		}
 	}

@@ -69,6 +69,9 @@ func (f *File) Read(columns []int, fields []formats.Field) formats.Reader {
 		firstLine:  f.source.line,
 		ruled:      f.ruled,
 	}
+	if len(f.source.text) > pieceBytes {
+		f.source.unread() // or each short split would copy all the rest
+	}
 	r.plan.textOutputs = make([][]int, len(f.names))
 	for i, column := range columns {
 		if fields[i].Type.Kind == formats.String && len(f.names) > 0 {

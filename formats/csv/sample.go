@@ -49,10 +49,10 @@ func (s *sample) parseNext() {
 		limit = MaxRecordBytes + 1
 	}
 	for size := firstReadBytes; s.next < limit; size *= 4 {
-		end := min(s.next+size, limit)
-		s.source.fill(end + 1)
+		end := min((s.next/size+1)*size, limit)
+		s.source.fill(end)
 		text := s.source.text
-		toEnd := len(text) <= end
+		toEnd := len(text) < end
 		if toEnd {
 			text = bytes.TrimRight(text, endOfFileMark)
 		} else {
@@ -169,7 +169,10 @@ func (c headerChoice) merit(o Options) []int {
 	}
 	fitsColumns := width == len(o.Columns)
 	if width == 1 {
-		return []int{int(bit(fitsColumns)), 0, int(bit(!rows[0].strayText))}
+		// A table under a doubtful title had better be refused as ragged than pass for one column.
+		below := commonestWidth(rows[1:])
+		tabular := len(rows) > 2 && below > 1 && strings.Contains(";\t", string(c.delimiter)) && allOfWidth(rows[1:], below)
+		return []int{int(bit(fitsColumns)), 0, int(bit(!rows[0].strayText)), int(bit(tabular))}
 	}
 	if o.NoHeader {
 		width = 0 // decimal commas would win by number
@@ -192,13 +195,16 @@ func (s *sample) titleRows() int {
 		return 0
 	}
 	lone := !slices.ContainsFunc(titles, func(r record) bool { return r.filled() > 1 })
-	setApart := countLines(s.source.text[titles[index-1].end:header.start]) > 1 &&
-		!slices.ContainsFunc(rows, func(r record) bool { return len(r.fields) != width })
+	setApart := countLines(s.source.text[titles[index-1].end:header.start]) > 1 && allOfWidth(rows, width)
 	typed := hasNumericColumn(rows, width)
 	if lone && (setApart || typed) || setApart && typed {
 		return index
 	}
 	return 0
+}
+
+func allOfWidth(records []record, width int) bool {
+	return !slices.ContainsFunc(records, func(r record) bool { return len(r.fields) != width })
 }
 
 // commonestWidth returns the number of fields that most records have; of two, the greater.

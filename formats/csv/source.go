@@ -38,8 +38,10 @@ func newSource(name string, input io.Reader, encodingName string) (*source, erro
 	if s.fill(firstReadBytes); s.err != nil {
 		return nil, s.err
 	}
-	if marked, size := byteOrderMark(s.text); size > 0 {
-		s.encoding, s.text = marked, s.text[size:]
+	declared, size := byteOrderMark(s.text)
+	marked := size > 0
+	if marked {
+		s.encoding, s.text = declared, s.text[size:]
 	}
 	from, err := findEncoding(s.encoding)
 	if err != nil {
@@ -49,12 +51,22 @@ func newSource(name string, input io.Reader, encodingName string) (*source, erro
 		s.encoding = "UTF-8"
 		return s, nil
 	}
-	var raw io.Reader = bytes.NewReader(s.text)
-	if !s.ended {
-		raw = io.MultiReader(raw, bufio.NewReaderSize(input, decodeReadBytes))
+	if !marked && losesLineEnds(from, s.text) {
+		return nil, fault.New(fault.Data, "the text does not read as %s", s.encoding).In(name).
+			Fix("correct `encoding`; UTF-16 without a byte order mark is utf-16le or utf-16be")
 	}
-	s.input, s.text, s.ended = transform.NewReader(raw, newStrictDecoder(from)), nil, false
+	s.unread()
+	s.input = transform.NewReader(bufio.NewReaderSize(s.input, decodeReadBytes), newStrictDecoder(from))
 	return s, nil
+}
+
+// unread puts the buffered text back before the input.
+func (s *source) unread() {
+	var all io.Reader = bytes.NewReader(s.text)
+	if !s.ended {
+		all = io.MultiReader(all, s.input)
+	}
+	s.input, s.text, s.ended = all, nil, false
 }
 
 // fill reads until text has size bytes or the input ends, and never further, so that what is
