@@ -89,10 +89,10 @@ func (c *Column) SetNull(row int) {
 // Set overwrites a row of a flat column that has no Dict with a row of src.
 func (c *Column) Set(row int, src *Column, srcRow int) {
 	null := src.IsNull(srcRow)
-	switch {
-	case c.Type.InBytes():
+	if c.Type.InBytes() {
+		c.own()
 		c.Spans[row] = c.store(src.Bytes(srcRow))
-	default:
+	} else {
 		c.Ints[row] = src.Int(srcRow)
 	}
 	if null {
@@ -165,6 +165,18 @@ func (c *Column) Repeat(value *Column, n int) {
 	c.Len, c.Dict, c.Codes = n, value, extend(c.Codes, n)
 }
 
+// own copies borrowed values, and only those: the lender may hold far more.
+func (c *Column) own() {
+	if !c.borrowed {
+		return
+	}
+	lent := c.Data
+	c.Data, c.borrowed = make([]byte, 0, 16*c.Len), false
+	for row, span := range c.Spans {
+		c.Spans[row] = c.store(lent[span.Start:span.End])
+	}
+}
+
 func (c *Column) store(value []byte) Span {
 	start := len(c.Data)
 	c.Data = append(c.Data, value...)
@@ -189,11 +201,11 @@ func extend[T any](s []T, n int) []T {
 	return s
 }
 
-// Resize returns a slice of n elements with unspecified contents, in the memory of s if it fits.
-func Resize[T any](s []T, n int) []T {
-	if cap(s) < n {
-		// Headroom spares the next, slightly longer split an allocation.
-		return make([]T, n, n+n/16)
+// Size returns about how many bytes the column's own values take.
+func (c *Column) Size() int {
+	size := len(c.Nulls) + 8*len(c.Ints) + 8*len(c.Spans) + len(c.Data) + 4*len(c.Codes)
+	for i := range c.Leaves {
+		size += 4*len(c.Leaves[i].Definition) + c.Leaves[i].Values.Size()
 	}
-	return s[:n]
+	return size
 }

@@ -1,0 +1,201 @@
+// Package flow passes a sequence of items through stages, some of which run in parallel and some
+// in the order of the sequence. It is the only way that the engine uses several cores, so no
+// result depends on scheduling.
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/factkey/factkey/formats"
+)
+
+// Stage is one step for the item that a worker holds.
+type Stage[W any] struct {
+	// Ordered stages take one item at a time, in sequence.
+	Ordered bool
+	Do      func(worker *W) error
+}
+
+// Pipeline describes the work. A W is a worker's current item and its scratch memory; one
+// worker takes an item through every stage, so the number of workers bounds memory.
+type Pipeline[W any] struct {
+	// Next puts the next item in the worker, or returns io.EOF. Calls never overlap.
+	Next   func(worker *W) error
+	Stages []Stage[W]
+	// Done, if set, is called for each item that Next gave, however far it got.
+	Done func(worker *W)
+}
+
+// Run returns the error of the earliest item that failed, after all earlier items have finished.
+func (p Pipeline[W]) Run(ctx context.Context, threads int) error {
+	r := &run[W]{Pipeline: p, turns: make([]int, len(p.Stages)), failedAt: math.MaxInt}
+	r.changed.L = &r.mu
+	if threads > 1 {
+		threads++ // keeps the cores busy while one worker waits its turn
+	}
+	var workers sync.WaitGroup
+	for range threads {
+		workers.Go(func() {
+			for worker := new(W); r.work(ctx, worker); {
+			}
+		})
+	}
+	workers.Wait()
+	return r.err
+}
+
+type run[W any] struct {
+	Pipeline[W]
+
+	nextMu sync.Mutex
+	taken  int
+	ended  bool
+
+	mu       sync.Mutex
+	changed  sync.Cond
+	turns    []int // by stage, the item whose turn it is
+	failedAt int
+	err      error
+}
+
+func (r *run[W]) work(ctx context.Context, worker *W) bool {
+	item, ok := r.take(ctx, worker)
+	if !ok {
+		return false
+	}
+	if r.Done != nil {
+		defer r.Done(worker)
+	}
+	for i, stage := range r.Stages {
+		if !r.await(i, item) {
+			return false
+		}
+		if err := Guard(func() error { return stage.Do(worker) }); err != nil {
+			r.fail(item, err)
+			return false
+		}
+		if stage.Ordered {
+			r.mu.Lock()
+			r.turns[i]++
+			r.mu.Unlock()
+			r.changed.Broadcast()
+		}
+	}
+	return true
+}
+
+func (r *run[W]) take(ctx context.Context, worker *W) (item int, ok bool) {
+	r.nextMu.Lock()
+	defer r.nextMu.Unlock()
+	r.mu.Lock()
+	failed := r.err != nil
+	r.mu.Unlock()
+	if r.ended || failed {
+		return 0, false
+	}
+	err := ctx.Err()
+	if err == nil {
+		err = Guard(func() error { return r.Next(worker) })
+	}
+	if err != nil {
+		// Only a bare io.EOF is the end; a wrapped one is a fault of some file or connection.
+		if r.ended = true; err != io.EOF { //nolint:errorlint
+			r.fail(r.taken, err)
+		}
+		return 0, false
+	}
+	r.taken++
+	return r.taken - 1, true
+}
+
+// await waits for an item's turn, and reports false if an earlier item has failed.
+func (r *run[W]) await(stage, item int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for r.Stages[stage].Ordered && r.turns[stage] != item && item < r.failedAt {
+		r.changed.Wait()
+	}
+	return item < r.failedAt
+}
+
+func (r *run[W]) fail(item int, err error) {
+	r.mu.Lock()
+	if item < r.failedAt {
+		r.failedAt, r.err = item, err
+	}
+	r.mu.Unlock()
+	r.changed.Broadcast()
+}
+
+// ErrInternal marks a fault of factkey itself.
+var ErrInternal = errors.New("internal error; nothing was lost, but please report it")
+
+// Guard turns a panic into an error, so that a bug ends a run as cleanly as any other fault.
+func Guard(do func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", ErrInternal, cause)
+		}
+	}()
+	return do()
+}
+
+// Each runs do(0) to do(n-1) on some threads and returns the error of the lowest that failed.
+func Each(ctx context.Context, threads, n int, do func(i int) error) error {
+	errs := make([]error, n)
+	var taken atomic.Int64
+	var failed atomic.Bool
+	var workers sync.WaitGroup
+	for range min(threads, n) {
+		workers.Go(func() {
+			for !failed.Load() {
+				i := int(taken.Add(1)) - 1
+				if i >= n {
+					return
+				}
+				if errs[i] = ctx.Err(); errs[i] == nil {
+					errs[i] = Guard(func() error { return do(i) })
+				}
+				if errs[i] != nil {
+					failed.Store(true)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Item is a decoded split, with the worker's own scratch memory.
+type Item[W any] struct {
+	formats.Split
+	Rows    int
+	Scratch W
+}
+
+// Splits decodes each split of a reader and passes it through the stages.
+func Splits[W any](ctx context.Context, reader formats.Reader, threads int, stages ...Stage[Item[W]]) error {
+	decode := Stage[Item[W]]{Do: func(item *Item[W]) (err error) {
+		item.Rows, err = item.Decode()
+		return err
+	}}
+	return Pipeline[Item[W]]{
+		Next: func(item *Item[W]) (err error) {
+			item.Split, err = reader.Next()
+			return err
+		},
+		Stages: append([]Stage[Item[W]]{decode}, stages...),
+		Done:   func(item *Item[W]) { item.Release() },
+	}.Run(ctx, threads)
+}

@@ -1,0 +1,264 @@
+package lookup
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/factkey/factkey/formats"
+)
+
+// MaxRows is the most rows that an extract may have.
+const MaxRows = 1 << 30
+
+// Extract is the part of a dimension that lookups use. No column has a Dict.
+type Extract struct {
+	Key       []*formats.Column
+	Surrogate *formats.Column // nil if the dimension has none
+	From, To  *formats.Column // timestamps in microseconds; either or both may be nil
+	Taken     []*formats.Column
+	Excluded  []bool // the rows that may not match; empty if there are none
+}
+
+// HasHistory reports whether the members have versions.
+func (e *Extract) HasHistory() bool { return e.From != nil || e.To != nil }
+
+// Pick says which of two members with one key wins.
+type Pick int
+
+// The picks.
+const (
+	PickNone Pick = iota // it is a Conflict
+	PickLowest
+	PickHighest
+)
+
+// Options say how to build an Index.
+type Options struct {
+	Rules Rules
+	Pick  Pick
+	// Issued, if not nil, tells the placeholders of inferred members from real ones.
+	Issued *Ledger
+	// Parallel defaults to Serial.
+	Parallel Parallel
+	// Words returns zeroed memory for a table; by default from the heap.
+	Words func(n int) ([]uint32, error)
+}
+
+// LayoutVersion changes whenever a Layout built by an earlier release would give wrong answers.
+const LayoutVersion = 1
+
+// Layout is all that Build works out. Its slices hold no pointers, so they can be kept in a file.
+type Layout struct {
+	Slots
+	History
+	// Lowest and Highest bound the integer surrogate keys of all rows, and zero.
+	LowestKey, HighestKey int64
+	Duplicates            int64 // rows that lost to Options.Pick
+	Reversed              int64 // versions that end before they start
+}
+
+// Index finds the members of a dimension. It does not change, so goroutines can share it.
+type Index struct {
+	Extract
+	Layout
+	table table
+}
+
+// Problem is a way in which an extract breaks the rules.
+type Problem int
+
+// The problems.
+const (
+	DuplicateKey Problem = iota
+	OverlappingVersions
+	NullSurrogate
+	SharedSurrogate
+)
+
+// Conflict is the first row of an extract that breaks the rules, with the earlier row that it clashes with.
+type Conflict struct {
+	Problem      Problem
+	Row, Earlier int
+}
+
+func (c *Conflict) Error() string {
+	return fmt.Sprintf("rows %d and %d of the extract conflict", c.Earlier+1, c.Row+1)
+}
+
+// builder carries the work of Build.
+type builder struct {
+	*Index
+	options  Options
+	comparer comparer
+	conflict *Conflict
+}
+
+// Build checks an extract and indexes it. A broken rule is returned as a *Conflict.
+func Build(extract Extract, o Options) (*Index, error) {
+	if o.Parallel == nil {
+		o.Parallel = Serial
+	}
+	if o.Words == nil {
+		o.Words = func(n int) ([]uint32, error) { return formats.Allocate[uint32](n), nil }
+	}
+	b := builder{Index: &Index{Extract: extract}, options: o, comparer: comparer{rules: o.Rules}}
+	if err := b.checkSurrogates(); err != nil {
+		return nil, err
+	}
+	t, repeats, err := newTable(extract.Key, o.Rules, extract.Excluded, &o)
+	if err != nil {
+		return nil, err
+	}
+	b.table, b.Slots = *t, t.Slots
+	if extract.HasHistory() {
+		b.buildHistory(repeats)
+	} else {
+		eachGroup(repeats, b.pickMember)
+	}
+	if b.conflict != nil {
+		return nil, b.conflict
+	}
+	return b.Index, nil
+}
+
+// Restore returns the index that Build gave for this extract and these rules.
+func Restore(extract Extract, rules Rules, layout Layout) *Index {
+	return &Index{Extract: extract, Layout: layout, table: table{Slots: layout.Slots, rules: rules, key: extract.Key}}
+}
+
+// Rules returns the rules by which the index compares keys.
+func (x *Index) Rules() Rules { return x.table.rules }
+
+// Match finds the member for each key. The parts have the types of the extract's key. With
+// history, when says at what time.
+func (x *Index) Match(key []*formats.Column, when When, m *Matches) {
+	x.table.probe(key, m)
+	if x.HasHistory() {
+		x.resolve(m.Rows, when)
+	}
+}
+
+// HasSurrogate reports whether any row of the extract has this surrogate key.
+func (x *Index) HasSurrogate(key *formats.Column) bool {
+	if !key.Type.InBytes() && (key.Ints[0] < x.LowestKey || key.Ints[0] > x.HighestKey) {
+		return false
+	}
+	for row := range x.Surrogate.Len {
+		if x.Surrogate.SameValue(row, key, 0) {
+			return true
+		}
+	}
+	return false
+}
+
+// report keeps the conflict that comes first in the extract.
+func (b *builder) report(problem Problem, one, other int32) {
+	found := Conflict{problem, int(max(one, other)), int(min(one, other))}
+	if b.conflict == nil || found.Row < b.conflict.Row {
+		b.conflict = &found
+	}
+}
+
+// eachGroup calls visit with the rows of each repeated key, in order.
+func eachGroup(repeats []repeat, visit func(rows []int32)) {
+	slices.SortFunc(repeats, func(a, b repeat) int { return cmp.Compare(a.leader, b.leader) })
+	var rows []int32
+	for i, r := range repeats {
+		rows = append(rows, r.row)
+		if i+1 == len(repeats) || repeats[i+1].leader != r.leader {
+			rows = append(rows, r.leader)
+			slices.Sort(rows)
+			visit(rows)
+			rows = rows[:0]
+		}
+	}
+}
+
+func (b *builder) checkSurrogates() error {
+	keys := b.Surrogate
+	if keys == nil {
+		return nil
+	}
+	for row, null := range keys.Nulls {
+		if null && !marked(b.Excluded, row) {
+			b.report(NullSurrogate, int32(row), int32(row))
+			break
+		}
+	}
+	ascending := !keys.Type.InBytes()
+	for row, key := range keys.Ints {
+		b.LowestKey, b.HighestKey = min(b.LowestKey, key), max(b.HighestKey, key)
+		ascending = ascending && (row == 0 || keys.Ints[row-1] < key)
+	}
+	if ascending || len(b.Key) == 1 && b.Key[0] == keys {
+		return nil
+	}
+	_, repeats, err := newTable([]*formats.Column{keys}, exact, b.Excluded, &b.options)
+	eachGroup(repeats, func(rows []int32) {
+		first := int(rows[0])
+		for _, row := range rows[1:] {
+			same, blank := b.comparer.rules.IsBlank(b.Key, first), b.comparer.rules.IsBlank(b.Key, int(row))
+			if !same && !blank {
+				same, _ = b.comparer.sameKey(b.Key, first, b.Key, int(row))
+			} else {
+				same = same && blank
+			}
+			if !same {
+				b.report(SharedSurrogate, rows[0], row)
+				return
+			}
+		}
+	})
+	return err
+}
+
+// pickMember settles which of the rows with one key is the member.
+func (b *builder) pickMember(rows []int32) {
+	if slices.ContainsFunc(rows, func(row int32) bool { return !b.isPlaceholder(row) }) {
+		rows = slices.DeleteFunc(rows, b.isPlaceholder)
+	}
+	winner := slices.MinFunc(rows, b.preference)
+	for _, row := range rows {
+		if b.alike(winner, row) {
+			continue
+		}
+		b.Duplicates++
+		if b.options.Pick == PickNone {
+			b.report(DuplicateKey, winner, row)
+		}
+	}
+	b.table.lead(&b.comparer, winner)
+}
+
+func (b *builder) isPlaceholder(row int32) bool {
+	return b.options.Issued != nil && b.options.Issued.gave(&b.comparer, b.Key, b.Surrogate, int(row))
+}
+
+// alike reports whether no lookup could tell two rows with one key apart.
+func (b *builder) alike(one, other int32) bool {
+	differs := func(c *formats.Column) bool {
+		// Opaque values cannot be compared, so they count as different.
+		return c.Type.Kind == formats.Opaque || !c.SameValue(int(one), c, int(other))
+	}
+	return one == other || (b.Surrogate == nil || !differs(b.Surrogate)) && !slices.ContainsFunc(b.Taken, differs)
+}
+
+// preference orders rows with one key, the winner first.
+func (b *builder) preference(one, other int32) int {
+	order := 0
+	switch keys := b.Surrogate; {
+	case b.options.Pick == PickNone || keys == nil:
+	case keys.Type.InBytes():
+		order = bytes.Compare(keys.Bytes(int(one)), keys.Bytes(int(other)))
+	case keys.Type.Kind == formats.Uint64:
+		order = cmp.Compare(uint64(keys.Ints[one]), uint64(keys.Ints[other]))
+	default:
+		order = cmp.Compare(keys.Ints[one], keys.Ints[other])
+	}
+	if b.options.Pick == PickHighest {
+		order = -order
+	}
+	return cmp.Or(order, cmp.Compare(one, other))
+}

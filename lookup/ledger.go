@@ -1,0 +1,224 @@
+package lookup
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"strconv"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/value"
+)
+
+// Scheme says how new keys are made.
+type Scheme int
+
+// The schemes.
+const (
+	Negative Scheme = iota // downward from firstNegative
+	Next                   // upward from the highest key in use
+	Hashed                 // from the folded natural key
+	Natural                // a part of the natural key itself
+)
+
+const firstNegative = -1000
+
+// ErrOverflow is returned when the surrogate's type cannot hold the next key.
+var ErrOverflow = errors.New("no surrogate key is left")
+
+// Counter bounds the integer keys in use, and zero. The ledgers of one table share one.
+type Counter struct{ Lowest, Highest int64 }
+
+// Use marks a key as in use.
+func (c *Counter) Use(key int64) { c.Lowest, c.Highest = min(c.Lowest, key), max(c.Highest, key) }
+
+// Numbering is how one dimension makes keys.
+type Numbering struct {
+	Scheme  Scheme
+	Part    int // for Natural
+	Counter *Counter
+}
+
+// Ledger lists the keys that were issued for one dimension, each to one natural key. Members are
+// numbered in the order of issue. It is not safe for concurrent use.
+type Ledger struct {
+	Key       []*formats.Column // as first seen, trimmed
+	Surrogate *formats.Column
+	// Starts is Always, or for a member that follows ended versions, their end.
+	Starts []int64
+
+	comparer comparer
+	slots    []uint64 // the high half of the hash, then member+1
+	touched  uint64
+}
+
+// NewLedger returns an empty ledger.
+func NewLedger(rules Rules, key []formats.Type, surrogate formats.Type) *Ledger {
+	l := &Ledger{Surrogate: &formats.Column{Type: surrogate}, comparer: comparer{rules: rules}, slots: make([]uint64, 64)}
+	for _, t := range key {
+		l.Key = append(l.Key, &formats.Column{Type: t})
+	}
+	return l
+}
+
+// Len returns the number of members.
+func (l *Ledger) Len() int { return len(l.Starts) }
+
+// Missing is a key that the extract lacks, ready to be looked up in a ledger.
+type Missing struct {
+	Row   int32
+	hash  uint64
+	Start int64
+}
+
+// Missing describes one row of a probe whose match was NotFound or Ended. Unlike the ledger's
+// methods it can run in parallel.
+func (x *Index) Missing(key []*formats.Column, row int32, m *Matches) Missing {
+	c := &m.hasher.comparer
+	c.rules = x.table.rules
+	missing := Missing{Row: row, hash: c.hashKey(key, int(row)), Start: Always}
+	if m.Rows[row] == Ended {
+		missing.Start = x.lastEnd(x.table.leaderOf(c, key, int(row)))
+	}
+	return missing
+}
+
+// Describe is Index.Missing for a key that does not come from a probe.
+func (l *Ledger) Describe(key []*formats.Column, row int, start int64) Missing {
+	return Missing{Row: int32(row), hash: l.comparer.hashKey(key, row), Start: start}
+}
+
+func (l *Ledger) home(hash uint64) int { return int(hash >> 32 * uint64(len(l.slots)) >> 32) }
+
+// Prefetch starts to load what finding these keys will need.
+func (l *Ledger) Prefetch(keys []Missing) {
+	var touched uint64
+	for _, key := range keys {
+		touched |= l.slots[l.home(key.hash)]
+	}
+	l.touched = touched
+}
+
+// search returns the first member with the key that accept takes, or -1.
+func (l *Ledger) search(c *comparer, key []*formats.Column, row int, hash uint64, accept func(member int) bool) int {
+	for slot := l.home(hash); l.slots[slot] != 0; slot = (slot + 1) & (len(l.slots) - 1) {
+		if word := l.slots[slot]; word>>32 == hash>>32 {
+			member := int(uint32(word)) - 1
+			if same, _ := c.sameKey(l.Key, member, key, row); same && accept(member) {
+				return member
+			}
+		}
+	}
+	return -1
+}
+
+// Find returns the member that a key was issued as, or -1.
+func (l *Ledger) Find(key []*formats.Column, m Missing) int {
+	if m.hash == blankHash {
+		return -1
+	}
+	return l.search(&l.comparer, key, int(m.Row), m.hash, func(member int) bool { return l.Starts[member] == m.Start })
+}
+
+// gave reports whether a row of an extract has a surrogate key that was issued for its natural key.
+func (l *Ledger) gave(c *comparer, key []*formats.Column, surrogate *formats.Column, row int) bool {
+	hash := c.hashKey(key, row)
+	sameSurrogate := func(member int) bool { return l.Surrogate.SameValue(member, surrogate, row) }
+	return hash != blankHash && l.search(c, key, row, hash, sameSurrogate) >= 0
+}
+
+// Issue makes a key for a natural key that Find does not know, and returns the new member.
+func (l *Ledger) Issue(key []*formats.Column, m Missing, n Numbering) (int, error) {
+	row, t := int(m.Row), l.Surrogate.Type
+	var issued int64
+	switch n.Scheme {
+	case Natural:
+		l.appendTrimmed(l.Surrogate, key[n.Part], row)
+		return l.add(key, m), nil
+	case Hashed:
+		issued = l.hashed(key, m)
+	case Next:
+		if _, highest := value.IntRange(t); n.Counter.Highest >= highest {
+			return 0, ErrOverflow
+		}
+		issued = n.Counter.Highest + 1
+	case Negative:
+		if lowest, _ := value.IntRange(t); n.Counter.Lowest <= lowest || firstNegative < lowest {
+			return 0, ErrOverflow
+		}
+		issued = min(firstNegative, n.Counter.Lowest-1)
+	}
+	if t.InBytes() {
+		l.Surrogate.AppendString(strconv.FormatInt(issued, 10))
+	} else {
+		l.Surrogate.AppendInt(issued)
+		n.Counter.Use(issued)
+	}
+	return l.add(key, m), nil
+}
+
+// Restore adds a key that was issued earlier. If the rules have changed so that its natural key
+// is now that of an earlier member, the earlier one goes on being found.
+func (l *Ledger) Restore(key []*formats.Column, surrogate *formats.Column, row int, start int64) {
+	l.Surrogate.AppendRow(surrogate, row)
+	m := l.Describe(key, row, start)
+	if l.Find(key, m) >= 0 {
+		m.hash = blankHash
+	}
+	l.add(key, m)
+}
+
+func (l *Ledger) appendTrimmed(dst, src *formats.Column, row int) {
+	if src.Type.Kind == formats.String && !src.IsNull(row) {
+		dst.AppendBytes(l.comparer.rules.Trim(src.Bytes(row)))
+	} else {
+		dst.AppendRow(src, row)
+	}
+}
+
+func (l *Ledger) add(key []*formats.Column, m Missing) int {
+	for i, part := range key {
+		l.appendTrimmed(l.Key[i], part, int(m.Row))
+	}
+	l.Starts = append(l.Starts, m.Start)
+	if 2*l.Len() > len(l.slots) {
+		old := l.slots
+		l.slots = formats.Allocate[uint64](2 * len(old))
+		for _, word := range old {
+			if word != 0 {
+				l.place(word)
+			}
+		}
+	}
+	if m.hash != blankHash {
+		l.place(m.hash&^math.MaxUint32 | uint64(l.Len()))
+	}
+	return l.Len() - 1
+}
+
+func (l *Ledger) place(word uint64) {
+	slot := l.home(word)
+	for l.slots[slot] != 0 {
+		slot = (slot + 1) & (len(l.slots) - 1)
+	}
+	l.slots[slot] = word
+}
+
+// hashed derives a key from the folded text of a natural key. Separate jobs and releases must
+// agree on it, so it never changes: docs/state.md gives the recipe.
+func (l *Ledger) hashed(key []*formats.Column, m Missing) int64 {
+	c := &l.comparer
+	c.left = c.left[:0]
+	for _, part := range key {
+		c.right = value.AppendText(c.right[:0], part, int(m.Row))
+		start := len(c.left)
+		c.left = c.rules.AppendFolded(c.left, c.right)
+		c.left = binary.LittleEndian.AppendUint32(c.left, uint32(len(c.left)-start))
+	}
+	if m.Start != Always {
+		c.left = binary.LittleEndian.AppendUint64(c.left, uint64(m.Start))
+	}
+	return firstNegative - int64(xxh3.Hash(c.left)>>2)
+}

@@ -1,0 +1,159 @@
+package lookup
+
+import "github.com/factkey/factkey/formats"
+
+// A match is the row of a member in the extract, or one of these.
+const (
+	NotFound  int32 = -1 - iota
+	Blank           // a part of the key is NULL or empty
+	NoVersion       // the key is known, but not at that time
+	Ended           // every version of the key ended before the batch time
+	Invalid         // the key's type cannot hold the value; set by the caller
+)
+
+// Matches receives the outcome of a probe, and keeps the scratch memory for the next.
+type Matches struct {
+	Rows []int32
+	// Folded lists the rows whose key differs from the one found in case or padding.
+	Folded []int32
+
+	hasher  blockHasher
+	words   [blockRows]uint32
+	entries *Matches // of a dictionary
+	marks   []bool
+	touched byte // gives loads that only warm the cache somewhere to go
+}
+
+// probe finds the leader of each key. The parts have the types of the table's.
+func (t *table) probe(key []*formats.Column, m *Matches) {
+	part := key[0]
+	m.Rows, m.Folded = formats.Resize(m.Rows, part.Len), m.Folded[:0]
+	switch {
+	case len(key) == 1 && part.Dict != nil:
+		t.probeDictionary(part, m)
+	case t.Dense:
+		t.probeDense(part.Ints, m.Rows)
+	default:
+		m.hasher.start(t.rules, key)
+		for from := 0; from < part.Len; from += blockRows {
+			t.probeBlock(key, from, m.hasher.block(from, min(from+blockRows, part.Len)), m)
+		}
+		return
+	}
+	for row, null := range part.Nulls {
+		if null {
+			m.Rows[row] = Blank
+		}
+	}
+}
+
+func (t *table) probeDictionary(part *formats.Column, m *Matches) {
+	if m.entries == nil {
+		m.entries = &Matches{}
+	}
+	t.probe([]*formats.Column{part.Dict}, m.entries)
+	entries, rows := m.entries.Rows, m.Rows[:len(part.Codes)]
+	for row, code := range part.Codes {
+		rows[row] = entries[code]
+	}
+	if len(m.entries.Folded) == 0 {
+		return
+	}
+	m.marks = formats.Resize(m.marks, len(entries))
+	clear(m.marks)
+	for _, code := range m.entries.Folded {
+		m.marks[code] = true
+	}
+	for row, code := range part.Codes {
+		if m.marks[code] && !part.IsNull(row) {
+			m.Folded = append(m.Folded, int32(row))
+		}
+	}
+}
+
+func (t *table) probeDense(values []int64, rows []int32) {
+	words, lowest := t.Words, t.Lowest
+	rows = rows[:len(values)]
+	for row, value := range values {
+		if offset := uint64(value - lowest); offset < uint64(len(words)) {
+			rows[row] = int32(words[offset]) - 1 // an empty word gives NotFound
+		} else {
+			rows[row] = NotFound
+		}
+	}
+}
+
+// probeBlock goes over a block once for each step of a probe, so that within a step no load waits
+// for another and their cache misses overlap.
+func (t *table) probeBlock(key []*formats.Column, from int, hashes []uint64, m *Matches) {
+	rows, words := m.Rows[from:from+len(hashes)], m.words[:len(hashes)]
+	slots, rowMask := t.Words, t.rowMask()
+	for i, hash := range hashes {
+		words[i] = slots[hash>>32*uint64(len(slots))>>32]
+	}
+	for i, hash := range hashes {
+		word := words[i]
+		if (word^uint32(hash))&^rowMask != 0 {
+			for slot := t.home(hash); word != 0 && (word^uint32(hash))&^rowMask != 0; word = slots[slot] {
+				slot = t.after(slot)
+			}
+		}
+		rows[i] = int32(word&rowMask) - 1 // an empty word gives NotFound
+		if hash == blankHash {
+			rows[i] = Blank
+		}
+	}
+	// A candidate stands if its key is the same to the byte. The doubtful ones get a full search.
+	doubts := words[:0]
+	for p, part := range key {
+		if part.Type.InBytes() {
+			doubts = t.checkBytes(t.key[p], part, from, rows, doubts, m)
+		} else {
+			doubts = checkInts(t.key[p], part, from, rows, doubts)
+		}
+	}
+	for _, i := range doubts {
+		var folded bool
+		if _, rows[i], folded = t.find(&m.hasher.comparer, key, from+int(i), hashes[i]); folded {
+			m.Folded = append(m.Folded, int32(from)+int32(i))
+		}
+	}
+}
+
+func checkInts(ours, theirs *formats.Column, from int, rows []int32, doubts []uint32) []uint32 {
+	values := ours.Ints
+	for i, row := range rows {
+		if row >= 0 && values[row] != theirs.Int(from+i) {
+			rows[i], doubts = NotFound, append(doubts, uint32(i))
+		}
+	}
+	return doubts
+}
+
+func (t *table) checkBytes(ours, theirs *formats.Column, from int, rows []int32, doubts []uint32, m *Matches) []uint32 {
+	var block [blockRows]formats.Span
+	spans, data, width := block[:len(rows)], ours.Data, uint32(t.Width)
+	if len(data) == 0 {
+		return doubts
+	}
+	for i, row := range rows {
+		if row := uint32(max(row, 0)); width > 0 {
+			spans[i] = formats.Span{Start: row * width, End: row*width + width}
+		} else {
+			spans[i] = ours.Spans[row]
+		}
+	}
+	if len(data) > 1<<18 {
+		var touched byte
+		for _, span := range spans {
+			touched |= data[min(int(span.Start), len(data)-1)] | data[max(span.End, 1)-1]
+		}
+		m.touched = touched
+	}
+	for i, span := range spans {
+		if rows[i] >= 0 && string(data[span.Start:span.End]) != string(theirs.Bytes(from+i)) {
+			rows[i], doubts = NotFound, append(doubts, uint32(i))
+		}
+	}
+	return doubts
+}

@@ -1,0 +1,133 @@
+package lookup
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/factkey/factkey/formats"
+)
+
+// Surrogate is a surrogate key of either kind, for use in maps.
+type Surrogate struct {
+	Int  int64
+	Text string
+}
+
+// SurrogateAt returns the key in a row that is not NULL.
+func SurrogateAt(c *formats.Column, row int) Surrogate {
+	if c.Type.InBytes() {
+		return Surrogate{Text: string(c.Bytes(row))}
+	}
+	return Surrogate{Int: c.Int(row)}
+}
+
+// Collision is an issued key that belongs to another member too: to a row of the extract, or if
+// Row is -1, to Other in the ledger.
+type Collision struct{ Member, Row, Other int }
+
+func (c *Collision) Error() string {
+	return fmt.Sprintf("the key of inferred member %d is taken", c.Member+1)
+}
+
+// Members returns each member of the ledger by its surrogate key. A key given twice is a *Collision.
+func (l *Ledger) Members() (map[Surrogate]int, error) {
+	members := make(map[Surrogate]int, l.Len())
+	for member := range l.Len() {
+		if l.Surrogate.IsNull(member) {
+			continue
+		}
+		key := SurrogateAt(l.Surrogate, member)
+		if other, taken := members[key]; taken {
+			if same, _ := l.comparer.sameKey(l.Key, member, l.Key, other); !same {
+				return nil, &Collision{Member: member, Row: -1, Other: other}
+			}
+			continue
+		}
+		members[key] = member
+	}
+	return members, nil
+}
+
+// CheckAgainst returns a *Collision if the extract gives an issued key to another natural key.
+func (l *Ledger) CheckAgainst(x *Index) error {
+	lowest, highest := intRange(l.Surrogate)
+	integers := !l.Surrogate.Type.InBytes()
+	if l.Len() == 0 || integers && (highest < x.LowestKey || lowest > x.HighestKey) {
+		return nil
+	}
+	members, err := l.Members()
+	if err != nil {
+		return err
+	}
+	for row := range x.Surrogate.Len {
+		if x.Surrogate.IsNull(row) || integers && (x.Surrogate.Ints[row] < lowest || x.Surrogate.Ints[row] > highest) {
+			continue
+		}
+		member, issued := members[SurrogateAt(x.Surrogate, row)]
+		if !issued || l.comparer.rules.IsBlank(l.Key, member) {
+			continue
+		}
+		if same, _ := l.comparer.sameKey(l.Key, member, x.Key, row); !same || l.comparer.rules.IsBlank(x.Key, row) {
+			return &Collision{Member: member, Row: row}
+		}
+	}
+	return nil
+}
+
+// Arrivals returns, for each member of the ledger, the row of the extract that is now that
+// member, or a negative match if it is outstanding. With history it is the version with the
+// issued key if there is one, and else the first that the member was inferred to cover.
+func (l *Ledger) Arrivals(x *Index) []int32 {
+	var m Matches
+	x.table.probe(l.Key, &m)
+	if !x.HasHistory() {
+		return m.Rows
+	}
+	for member, leader := range m.Rows {
+		if leader < 0 {
+			continue
+		}
+		versions := x.versionsOf(leader)
+		i := slices.IndexFunc(versions, func(v Version) bool { return l.Surrogate.SameValue(member, x.Surrogate, int(v.Row)) })
+		if i < 0 {
+			i = slices.IndexFunc(versions, func(v Version) bool { return v.To > l.Starts[member] })
+		}
+		if m.Rows[member] = NoVersion; i >= 0 {
+			m.Rows[member] = versions[i].Row
+		}
+	}
+	return m.Rows
+}
+
+// Aliases maps each surrogate key that is one of several for its member to the one that stands
+// for them all: a row of the extract's surrogates. The ledger may be nil.
+func (x *Index) Aliases(l *Ledger) map[Surrogate]int32 {
+	aliases := map[Surrogate]int32{}
+	first := map[int32]int32{} // by leader
+	for _, versions := range [][]Version{x.Versions, x.Instants} {
+		for _, v := range versions {
+			if row, found := first[v.Leader]; found {
+				aliases[SurrogateAt(x.Surrogate, int(v.Row))] = row
+			} else {
+				first[v.Leader] = v.Row
+			}
+		}
+	}
+	if l == nil {
+		return aliases
+	}
+	var m Matches
+	x.table.probe(l.Key, &m)
+	for member, row := range m.Rows {
+		if row >= 0 && x.HasHistory() {
+			var found bool
+			if row, found = first[row]; !found {
+				continue
+			}
+		}
+		if row >= 0 && !l.Surrogate.IsNull(member) && !l.Surrogate.SameValue(member, x.Surrogate, int(row)) {
+			aliases[SurrogateAt(l.Surrogate, member)] = row
+		}
+	}
+	return aliases
+}
