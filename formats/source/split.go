@@ -1,0 +1,164 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/value"
+)
+
+const notDecoded = -1
+
+// adaptedSplit is the rows of another split from first on.
+type adaptedSplit struct {
+	*adapter
+	split        formats.Split
+	total, first int
+	before       int64 // the records in earlier splits of a Parquet file
+
+	columns []adaptedColumn
+	kept    []int32 // the rows from first on, if any are skipped
+	misfits []int32
+	bad     []formats.BadRow
+}
+
+type adaptedColumn struct {
+	source           *formats.Column // before any cast; nil until it is needed
+	gathered, values formats.Column
+}
+
+func (s *adaptedSplit) Decode() (_ int, err error) {
+	if s.total == notDecoded {
+		if s.total, err = s.split.Decode(); err != nil {
+			return 0, err
+		}
+	}
+	rows := s.total - s.first
+	if s.first > 0 {
+		s.kept = formats.Sequence(s.kept, s.total)[s.first:]
+	}
+	for _, bad := range s.split.Bad() {
+		if bad.Row -= s.first; bad.Row >= 0 {
+			s.bad = append(s.bad, bad)
+		}
+	}
+	unreadable := len(s.bad)
+	for i := range s.outputs {
+		if err := s.convert(i, rows); err != nil {
+			return 0, err
+		}
+	}
+	if len(s.bad) > unreadable {
+		// Of several faults in a row, the first stays.
+		slices.SortStableFunc(s.bad, func(a, b formats.BadRow) int { return cmp.Compare(a.Row, b.Row) })
+		s.bad = slices.CompactFunc(s.bad, func(a, b formats.BadRow) bool { return a.Row == b.Row })
+		for i := range s.bad {
+			if bad := &s.bad[i]; bad.Raw == "" {
+				if bad.Raw, err = s.render(bad.Row); err != nil {
+					return 0, err
+				}
+			}
+		}
+	}
+	return rows, nil
+}
+
+// convert casts a column if it needs that, and records the rows whose value does not fit.
+func (s *adaptedSplit) convert(i, rows int) error {
+	reject := func(row int, problem *fault.Error) {
+		if !s.table.IsCSV() {
+			problem.Record = s.before + int64(s.first+row) + 1
+		}
+		s.bad = append(s.bad, formats.BadRow{Row: row, BadValue: true, Fault: problem})
+	}
+	switch out := &s.outputs[i]; {
+	case out.misfit != nil:
+		for row := range rows {
+			problem := *out.misfit
+			problem.Line = s.Line(row)
+			reject(row, &problem)
+		}
+	case out.cast:
+		source, err := s.source(i)
+		if err != nil {
+			return err
+		}
+		s.misfits = value.Cast(&s.columns[i].values, source, out.field.Type, s.table.textSettings, s.misfits[:0])
+		for _, row := range s.misfits {
+			reject(int(row), s.table.misfit(out.field, source, int(row)))
+		}
+	}
+	return nil
+}
+
+// source returns a column as it is before any cast.
+func (s *adaptedSplit) source(i int) (*formats.Column, error) {
+	out, c := &s.outputs[i], &s.columns[i]
+	if c.source != nil {
+		return c.source, nil
+	}
+	if out.constant != nil {
+		c.gathered.Repeat(out.constant, s.total-s.first)
+		c.source = &c.gathered
+		return c.source, nil
+	}
+	whole, err := s.split.Column(out.column)
+	if err != nil {
+		return nil, err
+	}
+	if c.source = whole; s.first > 0 {
+		c.gathered.Gather(whole, s.kept)
+		c.source = &c.gathered
+	}
+	return c.source, nil
+}
+
+// render spells a row, which has no text of its own, as a CSV record.
+func (s *adaptedSplit) render(row int) (string, error) {
+	fields := make([]string, len(s.outputs))
+	for i, out := range s.outputs {
+		text := out.text
+		if out.constant == nil {
+			source, err := s.source(i)
+			if err != nil {
+				return "", err
+			}
+			text = value.Text(source, row)
+		}
+		if strings.ContainsAny(text, ",\"\r\n") {
+			text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+		}
+		fields[i] = text
+	}
+	return strings.Join(fields, ","), nil
+}
+
+func (s *adaptedSplit) Bad() []formats.BadRow { return s.bad }
+
+func (s *adaptedSplit) Column(i int) (*formats.Column, error) {
+	if s.outputs[i].cast {
+		return &s.columns[i].values, nil
+	}
+	return s.source(i)
+}
+
+func (s *adaptedSplit) Stored(i int) formats.Stored {
+	if out := &s.outputs[i]; out.constant == nil && !out.cast && s.first == 0 {
+		return s.split.Stored(out.column)
+	}
+	return nil
+}
+
+func (s *adaptedSplit) Line(row int) int64 { return s.split.Line(s.first + row) }
+
+func (s *adaptedSplit) Release() {
+	s.split.Release()
+	for i := range s.columns {
+		s.columns[i].source = nil
+	}
+	s.split, s.bad = nil, nil
+	s.spare.Put(s)
+}

@@ -1,0 +1,157 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/csv"
+	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/parquet"
+	"github.com/factkey/factkey/formats/value"
+)
+
+// Table is an open CSV or Parquet file.
+type Table struct {
+	ctx  context.Context
+	file File
+	in   *input
+
+	textSettings value.Settings // for partition values and Parquet strings
+
+	fields []formats.Field // the file's own columns, then its partition columns
+	own    int             // how many of them the file itself holds
+	index  map[string]int  // the position of each, by NameKey
+
+	parquet *parquet.File
+
+	csv    *csv.File
+	stream io.ReadCloser
+	digest *digest
+}
+
+// Open opens a file as Parquet if its first bytes or its extension say so, and otherwise as CSV,
+// which may be compressed with gzip or zstd.
+func Open(ctx context.Context, f File, o csv.Options) (*Table, error) {
+	in, err := openInput(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{ctx: ctx, file: f, in: in, textSettings: textSettings(o)}
+	if in.isParquet() {
+		err = t.openParquet()
+	} else {
+		err = t.openCSV(o)
+	}
+	if err != nil {
+		t.Close()
+		return nil, inFile(f.Name, err)
+	}
+	t.indexFields()
+	return t, nil
+}
+
+func (t *Table) openParquet() (err error) {
+	if t.parquet, err = parquet.Open(t.file.Name, t.in, t.in.file.Info().Size); err != nil {
+		return err
+	}
+	t.fields = slices.Clip(t.parquet.Fields())
+	return nil
+}
+
+func (t *Table) openCSV(o csv.Options) error {
+	t.stream = t.in.stream()
+	if _, compressed := t.stream.(*aheadReader); !compressed {
+		o.SizeHint = t.in.file.Info().Size
+	}
+	t.digest = &digest{source: t.stream}
+	text, err := refuseForeign(t.file.Name, t.digest)
+	if err != nil {
+		return err
+	}
+	if t.csv, err = csv.Open(t.file.Name, text, o); err != nil {
+		return err
+	}
+	for _, name := range t.csv.Names() {
+		t.fields = append(t.fields, formats.Field{Name: name})
+	}
+	return nil
+}
+
+func (t *Table) indexFields() {
+	t.own, t.index = len(t.fields), make(map[string]int, len(t.fields))
+	for i, field := range t.fields {
+		t.index[formats.NameKey(field.Name)] = i
+	}
+	for _, partition := range t.file.Partitions {
+		key := formats.NameKey(partition.Column)
+		if _, has := t.index[key]; t.own > 0 && !has {
+			t.index[key] = len(t.fields)
+			t.fields = append(t.fields, formats.Field{Name: partition.Column})
+		}
+	}
+}
+
+// partition returns the value of the i-th field, which is not one of the file's own.
+func (t *Table) partition(i int) Partition {
+	return t.file.Partitions[indexOfPartition(t.file.Partitions, t.fields[i].Name)]
+}
+
+// Fields returns the file's columns, then the partition columns that it lacks. CSV and partition
+// columns are text. An empty file has none. The caller does not change the slice.
+func (t *Table) Fields() []formats.Field { return t.fields }
+
+// IsCSV reports whether the file is CSV rather than Parquet.
+func (t *Table) IsCSV() bool { return t.csv != nil }
+
+// Rows returns the number of rows in a Parquet file, or -1 for CSV.
+func (t *Table) Rows() int64 {
+	if t.IsCSV() {
+		return -1
+	}
+	return t.parquet.Rows()
+}
+
+// Progress returns roughly how many of the file's stored bytes have been read. It may be called
+// from any goroutine.
+func (t *Table) Progress() int64 { return min(t.in.consumed.Load(), t.file.Info.Size) }
+
+// Content returns the size and hash of the file. Call it once Next has given io.EOF; splits may
+// still be in use.
+func (t *Table) Content() (Content, error) {
+	if t.IsCSV() {
+		return t.digest.finish()
+	}
+	stream := t.in.file.Stream()
+	defer stream.Close()
+	content, err := (&digest{source: stream}).finish()
+	return content, inFile(t.file.Name, err)
+}
+
+// Unchanged returns an I/O fault if the file is no longer as it was when it was found.
+func (t *Table) Unchanged() error {
+	now, err := t.file.Store.Stat(t.ctx, t.file.Info.Name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return inFile(t.file.Name, err)
+	}
+	if found := t.file.Info.Version; err != nil || now.Version != found || t.in.file.Info().Version != found {
+		return changedFault(t.file.Name)
+	}
+	return nil
+}
+
+func changedFault(name string) error {
+	return fault.New(fault.IO, "the file changed while it was read").In(name).Fix("run again once it is completely written")
+}
+
+// Close releases the file. No call of Next or Decode may be under way.
+func (t *Table) Close() error {
+	var err error
+	if t.stream != nil {
+		err = t.stream.Close()
+	}
+	return inFile(t.file.Name, errors.Join(err, t.in.file.Close()))
+}
