@@ -33,6 +33,16 @@ func (b *block) column(data []byte, column int, p *plan) fieldsOf {
 	return f
 }
 
+// gatherAsWritten fills spans with the place of each field, any quotes included.
+func (f *fieldsOf) gatherAsWritten(spans []formats.Span) {
+	ends, trim := f.ends, f.trim
+	spans = spans[:len(f.rows)]
+	for i, row := range f.rows {
+		around := (*[2]uint32)(unsafe.Add(ends, uintptr(row)*4))
+		spans[i] = formats.Span{Start: around[0] + 1, End: around[1] - trim}
+	}
+}
+
 // gather fills spans with the content of each field, without its outer quotes.
 func (f *fieldsOf) gather(spans []formats.Span) {
 	text, ends, trim := f.text, f.ends, f.trim
@@ -54,11 +64,13 @@ func (f *fieldsOf) gatherText(spans []formats.Span, nulls []bool) {
 		around := (*[2]uint32)(unsafe.Add(ends, uintptr(row)*4))
 		start, end := around[0]+1, around[1]-trim
 		head := binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(text, start))[:])
-		if head == null && end-start == 4 || uint16(head) == backslashN && end-start == 2 {
-			end = start
-		}
 		quoted := bit(byte(head) == '"')
 		spans[i], nulls[i] = formats.Span{Start: start + quoted, End: end - quoted}, start == end
+		if head == null || uint16(head) == backslashN {
+			if word := &spans[i]; word.End-word.Start == 2+2*bit(head == null) {
+				word.End, nulls[i] = word.Start, true
+			}
+		}
 	}
 }
 

@@ -56,7 +56,7 @@ func (f *File) readHeader() error {
 
 func chooseHeader(samples []*sample, o Options) (headerChoice, bool) {
 	if len(o.KeyColumns) > 0 && !o.NoHeader {
-		// Where Columns renames, the header need not hold the keys, and a row below it happens to.
+		// Where Columns renames, the header need not hold the keys, while a row below it may happen to.
 		couldBeRenamed := func(r record) bool { return len(r.fields) == len(o.Columns) && r.filled() >= min(2, len(o.Columns)) }
 		choice, found := findByKeys(samples, o.KeyColumns)
 		if found && !slices.ContainsFunc(choice.records[:choice.index], couldBeRenamed) {
@@ -136,7 +136,7 @@ func completeNames(names []string) (repeated string) {
 
 // isRule recognises the line that sqlcmd draws under a header: as many dashes as each name has characters.
 func isRule(line, header *record) bool {
-	const leastDashes = 3
+	const leastDashes = 4 // fewer may be a placeholder for a value
 	dashes := 0
 	return slices.EqualFunc(line.fields, header.fields, func(field, name []byte) bool {
 		dashes += len(field)
@@ -177,11 +177,12 @@ func refuseBinary(source *source) *fault.Error {
 		return fault.New(fault.Data, "this is a ZIP archive or an Excel workbook, not CSV").In(source.name).
 			Fix("unpack it, or save the sheet as CSV")
 	}
-	var zeros [2]int // at even and at odd places
+	// In UTF-16 every other byte is 0 for Latin letters, and 3 to 6 for Greek, Cyrillic, Hebrew and Arabic.
+	var highBytes [2]int // at even and at odd places
 	for i, b := range head {
-		zeros[i%2] += int(bit(b == 0))
+		highBytes[i%2] += int(bit(b == 0 || b >= 3 && b <= 6))
 	}
-	if pairs := len(head) / 2; 4*max(zeros[0], zeros[1]) > 3*pairs {
+	if pairs := len(head) / 2; 4*max(highBytes[0], highBytes[1]) > 3*pairs && bytes.IndexByte(head, 0) >= 0 {
 		return zeroBytes(source, 0)
 	}
 	return nil

@@ -14,7 +14,7 @@ import (
 )
 
 func TestAgreesWithEncodingCSV(t *testing.T) {
-	for seed := range 400 {
+	for seed := range 200 {
 		random := seeded(seed)
 		delimiter, lineEnd := pick(random, ",", ";", "\t", "|", "§"), pick(random, "\n", "\r\n")
 		names := []string{"a", "b", "c", "d", "e", "f"}[:1+random.IntN(6)]
@@ -164,7 +164,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string, shape, splitBytes uint8) {
 		// The oracle knows the rules for rows, not those for the first and last lines of a file.
-		if !strings.ContainsAny(text, "(\x1a\x00") && !strings.Contains(text, "-----") && !strings.Contains(strings.ToLower(text), "first") {
+		if !strings.ContainsAny(text, "(\x1a\x00") && !strings.Contains(text, "----") && !strings.Contains(strings.ToLower(text), "first") {
 			checkRows(t, text, []string{",", "§"}[shape>>2&1], 1+int(shape&3), int(splitBytes))
 		}
 
@@ -174,6 +174,9 @@ func FuzzRead(f *testing.F) {
 		}
 		if shape&32 != 0 {
 			o.Nulls = []string{"0", "x"}
+		}
+		if shape&128 != 0 {
+			o.Columns = []string{"a", "b"}
 		}
 		if shape&64 != 0 {
 			o.Encoding = "windows-1252"

@@ -39,13 +39,29 @@ type plan struct {
 	textOutputs [][]int // for each column of the file, the text columns that are made of it
 }
 
+func (f *File) newPlan(columns []int, fields []formats.Field) *plan {
+	p := &plan{
+		file: f.source.name, names: f.names, delimiter: f.delimiter,
+		columns: slices.Clone(columns), fields: slices.Clone(fields),
+		settings: f.Settings(), nulls: newNullWords(f.options.Nulls),
+		textOutputs: make([][]int, len(f.names)),
+	}
+	for i, column := range columns {
+		// A blank file has no columns, but may be asked for those of its siblings.
+		if fields[i].Type.Kind == formats.String && len(f.names) > 0 {
+			p.textOutputs[column] = append(p.textOutputs[column], i)
+		}
+	}
+	return p
+}
+
 // reader cuts a file into splits.
 type reader struct {
 	plan        *plan
 	source      *source
 	splitBytes  int
 	maxRows     int
-	bufferBytes int // the size of buffer that the next split is expected to need
+	bufferBytes int // the size that the next split is expected to have
 	firstLine   int64
 	ruled       bool
 	finished    bool   // the end of the file has been tidied
@@ -58,11 +74,7 @@ type reader struct {
 func (f *File) Read(columns []int, fields []formats.Field) formats.Reader {
 	o := f.options
 	r := &reader{
-		plan: &plan{
-			file: f.source.name, names: f.names, delimiter: f.delimiter,
-			columns: slices.Clone(columns), fields: slices.Clone(fields),
-			settings: f.Settings(), nulls: newNullWords(o.Nulls),
-		},
+		plan:       f.newPlan(columns, fields),
 		source:     f.source,
 		splitBytes: min(cmp.Or(max(o.SplitBytes, 0), DefaultSplitBytes), maxSplitBytes),
 		maxRows:    min(maxSplitRows, maxSplitCells/max(1, len(f.names))),
@@ -72,19 +84,17 @@ func (f *File) Read(columns []int, fields []formats.Field) formats.Reader {
 	if len(f.source.text) > pieceBytes {
 		f.source.unread() // or each short split would copy all the rest
 	}
-	r.plan.textOutputs = make([][]int, len(f.names))
-	for i, column := range columns {
-		if fields[i].Type.Kind == formats.String && len(f.names) > 0 {
-			r.plan.textOutputs[column] = append(r.plan.textOutputs[column], i)
-		}
-	}
 	if size := int64(r.splitBytes); o.SizeHint > size {
 		splits := (o.SizeHint + size - 1) / size
 		r.splitBytes = int(o.SizeHint/splits) + 1
 	}
+	f.source.enough = withOvershoot(r.splitBytes)
 	r.bufferBytes = int(min(max(o.SizeHint, 0), int64(r.splitBytes)))
 	return r
 }
+
+// withOvershoot returns how much text may be read to find the end of a split of that size.
+func withOvershoot(size int) int { return size + min(size, 2*pieceBytes) + lookahead }
 
 // Next implements formats.Reader. The rows before a fault come first, as a split of their own.
 func (r *reader) Next() (formats.Split, error) {
@@ -92,14 +102,11 @@ func (r *reader) Next() (formats.Split, error) {
 		return nil, r.err
 	}
 	s, source := takeSplit(r.plan), r.source
-	if need := max(r.bufferBytes, len(source.text)) + min(r.bufferBytes, pieceBytes) + lookahead + 2*padding; cap(s.data) < need {
-		s.data = formats.Resize(s.data, need)
-	}
+	s.data = formats.Resize(s.data, max(withOvershoot(r.bufferBytes), len(source.text))+padding)
 	source.moveTo(s.data)
 	search := cutSearch{reader: r, state: atRecordStart(), chunks: s.block.chunks}
 	size, err := search.run()
-	r.err = err
-	s.block.chunks = search.chunks
+	r.err, s.block.chunks = err, search.chunks
 	if size == 0 {
 		s.data, source.text = source.text, nil
 		s.Release()

@@ -29,7 +29,7 @@ func TestFaults(t *testing.T) {
 		{"cut character", "a\nx\n\xc3", Options{}, 3, 1, "encoding"},
 		{"undefined byte", "a\nx\n\x81\n", Options{Encoding: "windows-1252"}, 3, 1, "not valid windows-1252"},
 		{"lone surrogate", "\xff\xfe" + encoded(utf16LE, "a\nx\n") + "\x00\xd8\n\x00", Options{}, 3, 1, "not valid UTF-16LE"},
-		{"unmarked UTF-16LE", encoded(utf16LE, "a,b\n1,2\n"), Options{NoHeader: true}, 1, 0, "encoding"},
+		{"unmarked UTF-16LE", encoded(utf16LE, "код,имя\n1,2\n"), Options{NoHeader: true}, 1, 0, "encoding"},
 		{"unmarked UTF-16BE", encoded(utf16BE, "a,b\n1,2\n"), Options{}, 1, 0, "encoding"},
 		{"wrong byte order", encoded(utf16LE, "a,b\n1,2\n"), Options{Encoding: "utf-16be"}, 0, 0, "encoding"},
 		{"workbook", "PK\x03\x04\x14\x00", Options{}, 0, 0, "workbook"},
@@ -129,6 +129,14 @@ func TestCustomNullsInTypedColumns(t *testing.T) {
 	got := readTable(t, strings.NewReader("n\n-999\n5\nNULL\nNA\n"), Options{Nulls: []string{"-999"}}, map[string]formats.Kind{"n": formats.Int64})
 	if got.String() != "n ∅ 5 ∅ ∅" || len(got.bad) != 2 {
 		t.Errorf("got %s with bad rows %v", got, got.bad)
+	}
+}
+
+func TestQuotedNumbersAfterBareOnes(t *testing.T) {
+	text := "n\n" + strings.Repeat("1\nNULL\n", 9000) + "\"2\"\n\"\"\n3\n"
+	got := readTable(t, strings.NewReader(text), Options{}, map[string]formats.Kind{"n": formats.Int64})
+	if got.String() != "n "+strings.Repeat("1 ∅ ", 9000)+"2 ∅ 3" || len(got.bad) > 0 {
+		t.Errorf("got %d rows that end in %q, with bad rows %v", len(got.rows), got.rows[len(got.rows)-4:], got.bad)
 	}
 }
 

@@ -28,6 +28,7 @@ type source struct {
 	input    io.Reader
 	text     []byte // starts where a record starts
 	line     int64  // the line of text[0]
+	enough   int    // the most text that a usual split needs
 	ended    bool   // input has no more
 	err      error  // why, unless it simply came to its end
 }
@@ -74,7 +75,7 @@ func (s *source) unread() {
 func (s *source) fill(size int) {
 	for len(s.text) < size && !s.ended {
 		if len(s.text)+padding >= cap(s.text) {
-			s.moveTo(make([]byte, max(2*len(s.text), firstReadBytes)+padding))
+			s.grow()
 		}
 		n, err := s.input.Read(s.text[len(s.text):min(size, cap(s.text)-padding)])
 		s.text = s.text[:len(s.text)+n]
@@ -86,6 +87,15 @@ func (s *source) fill(size int) {
 			s.err = &failure
 		}
 	}
+}
+
+// grow doubles the buffer, but stops once at the size that is likely to be enough.
+func (s *source) grow() {
+	size := max(2*len(s.text), firstReadBytes)
+	if len(s.text) < s.enough && s.enough < 2*size {
+		size = s.enough
+	}
+	s.moveTo(make([]byte, size+padding))
 }
 
 // moveTo copies the buffered text to another buffer.

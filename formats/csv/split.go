@@ -11,7 +11,7 @@ import (
 // A block holds about blockRows records, within these bounds: enough to pay for the calls made for
 // each column, and few enough to stay in the cache from the first column to the last.
 const (
-	blockRows     = 256
+	blockRows     = 384
 	minBlockBytes = 16 << 10
 	maxBlockBytes = 256 << 10
 )
@@ -26,6 +26,7 @@ type split struct {
 
 	columns []formats.Column
 	parsers []*value.Parser // nil for text
+	quoted  []bool          // for each typed column, whether it has shown a quoted value
 	starts  []uint32        // the position of each row
 	bad     []formats.BadRow
 	cursor  lineCursor
@@ -79,10 +80,12 @@ func (s *split) prepareColumns() {
 		s.parsers = append(s.parsers, parser)
 	}
 	s.starts = formats.Resize(s.starts, s.lines)[:0]
+	s.quoted = formats.Resize(s.quoted, len(fields))
 	s.columns = slices.Grow(s.columns[:0], len(fields))[:len(fields)]
 	for i, field := range fields {
 		column := &s.columns[i]
 		column.Reset(field.Type)
+		s.quoted[i] = s.plan.nulls.custom
 		if field.Type.InBytes() {
 			column.Spans = formats.Resize(column.Spans, s.lines)[:0]
 		} else {
@@ -134,23 +137,36 @@ func (s *split) appendText(i int) {
 	}
 }
 
+// appendValues parses a typed column. Neither a quote nor a default word for NULL is part of a value of
+// any type, so both need be sought only among the values that do not fit.
 func (s *split) appendValues(i int) {
-	p := s.plan
-	s.spans, s.nulls = formats.Resize(s.spans, len(s.block.rows)), s.nulls[:0]
-	fields := s.block.column(s.data, p.columns[i], p)
-	fields.gather(s.spans)
-	s.emptyFlawed(s.spans)
-	if p.nulls.custom {
-		s.nulls = formats.Resize(s.nulls, len(s.spans))
-		s.markNulls(s.spans, s.nulls)
+	p, column := s.plan, &s.columns[i]
+	before := *column
+	s.parse(i)
+	if !s.quoted[i] && slices.ContainsFunc(s.unfit, func(row int32) bool { return s.data[s.spans[row].Start] == '"' }) {
+		*column, s.quoted[i] = before, true
+		s.parse(i)
 	}
-	// No default word is a value of any type, so they need be sought only among the unfit.
-	s.unfit = s.parsers[i].Parse(&s.columns[i], s.data, s.spans, s.nulls, s.unfit[:0])
 	for _, row := range s.unfit {
 		if content := s.spans[row]; !p.nulls.match(s.data, content.Start, content.End) {
 			s.misfits = append(s.misfits, misfit{cell{int(row), p.columns[i]}, i, content})
 		}
 	}
+}
+
+func (s *split) parse(i int) {
+	s.spans, s.nulls = formats.Resize(s.spans, len(s.block.rows)), s.nulls[:0]
+	if fields := s.block.column(s.data, s.plan.columns[i], s.plan); s.quoted[i] {
+		fields.gather(s.spans)
+	} else {
+		fields.gatherAsWritten(s.spans)
+	}
+	s.emptyFlawed(s.spans)
+	if s.plan.nulls.custom {
+		s.nulls = formats.Resize(s.nulls, len(s.spans))
+		s.markNulls(s.spans, s.nulls)
+	}
+	s.unfit = s.parsers[i].Parse(&s.columns[i], s.data, s.spans, s.nulls, s.unfit[:0])
 }
 
 func (s *split) emptyFlawed(spans []formats.Span) {
@@ -171,7 +187,7 @@ func (s *split) markNulls(spans []formats.Span, nulls []bool) {
 func (s *split) unescapeText(base int) {
 	for _, place := range s.block.escaped {
 		if place.column >= len(s.plan.textOutputs) {
-			continue
+			continue // the row is ragged
 		}
 		var content formats.Span
 		for n, i := range s.plan.textOutputs[place.column] {

@@ -99,13 +99,13 @@ func closingQuote(text []byte, open int) int {
 // record is one record as parseRecord found it.
 type record struct {
 	start, end int      // its place in the text, without the line end
-	fields     [][]byte // as written, quotes included; no more than one past the limit of columns
+	fields     [][]byte // as written, quotes included
 	strayText  bool     // text follows a closing quote
 	openQuote  int      // the position of a quote that is never closed, or -1
 }
 
-// parseRecord reads the record at text[start] a byte at a time. It serves the few records that
-// are examined before the delimiter is known, and error messages.
+// parseRecord reads the record at text[start] a byte at a time, and keeps up to maxFields fields.
+// It serves the few records that are examined before the delimiter is known, and error messages.
 func parseRecord(text []byte, start int, delimiter []byte, maxFields int) record {
 	r := record{start: start, end: len(text), openQuote: -1}
 	for at := start; ; at += len(delimiter) {
