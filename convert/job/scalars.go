@@ -67,7 +67,7 @@ func invalid(at place, err error) error {
 
 // slashed lets a job written on Windows run anywhere.
 func slashed(path string) (string, error) {
-	if strings.ContainsFunc(path, func(r rune) bool { return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' }) {
+	if strings.ContainsFunc(path, func(r rune) bool { return unicode.IsControl(r) || strings.ContainsRune("\u2028\u2029", r) }) {
 		return "", fault.New(fault.Usage, "the path %s holds a control character", fault.Quote(path)).Fix("%s", backslashRemedy)
 	}
 	return strings.ReplaceAll(path, `\`, "/"), nil

@@ -3,6 +3,7 @@ package job
 import (
 	"slices"
 
+	"github.com/factkey/factkey/formats/csv"
 	"github.com/factkey/factkey/formats/value"
 )
 
@@ -39,8 +40,8 @@ func (c *CSV) settings() []setting {
 	return []setting{
 		{"delimiter", optional, text{to: &c.Delimiter, convert: delimiter, check: checkDelimiter}, "The character between fields, or tab; by default found from the header."},
 		{"header", optional, negated{&c.NoHeader}, "Whether the files have a header line."},
-		{"columns", optional, columns(&c.Columns), "The names of the columns, for files without a header."},
-		{"encoding", optional, text{to: &c.Encoding}, "The character encoding, if not UTF-8 or UTF-16 with a byte order mark."},
+		{"columns", optional, columns(&c.Columns), "The names of the columns, in file order, in place of any header's."},
+		{"encoding", optional, text{to: &c.Encoding, check: csv.CheckEncoding}, "The character encoding, if not UTF-8 or UTF-16 with a byte order mark."},
 		{"nulls", optional, nullWords{list[string]{&c.Nulls, func(word *string) field { return literal{to: word, nullIsWord: true} }}}, "The words that mean NULL, in place of the usual ones."},
 		{"decimal", optional, among(&c.Decimal, ".", ","), "The decimal mark; by default found from the values."},
 		{"date_format", optional, text{to: &c.DateFormat, check: value.CheckDateFormat}, "How dates are written, such as %d/%m/%Y."},

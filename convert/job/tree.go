@@ -4,13 +4,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/factkey/factkey/formats/fault"
 )
 
 const (
+	maxDepth     = 32
+	maxKeyLength = 1024
 	// maxWeight bounds a document with its aliases written out. No file within MaxFileSize reaches it without them.
 	maxWeight  = 8 * MaxFileSize
 	nodeWeight = 8
@@ -43,55 +44,63 @@ type entry struct {
 
 // treeBuilder turns the parser's syntax tree into nodes.
 type treeBuilder struct {
-	job     *Job
-	anchors map[string]*node
-	aliased int // the weight of all aliases so far
+	job      *Job
+	anchored map[*yaml.Node]*node
+	aliased  int // the weight of all aliases so far
 }
 
-func lineOf(syntax ast.Node) int64 { return int64(syntax.GetToken().Position.Line) }
-
-func scalar(kind nodeKind, line int64, text string) *node {
-	return &node{kind: kind, line: line, text: text, weight: nodeWeight + len(text)}
+func (j *Job) tooDeep(line int64) *fault.Error {
+	return j.errorAt(line, "settings are nested deeper than the limit of %d levels", maxDepth)
 }
 
-func (b *treeBuilder) build(syntax ast.Node) (*node, error) {
-	if syntax == nil {
-		return scalar(nullNode, 0, ""), nil
+func (b *treeBuilder) build(syntax *yaml.Node, depth int) (*node, error) {
+	n := &node{line: int64(syntax.Line), weight: nodeWeight + len(syntax.Value)}
+	switch {
+	case depth > maxDepth:
+		return nil, b.job.tooDeep(n.line)
+	case syntax.Kind == yaml.AliasNode:
+		return b.alias(n.line, syntax)
+	case syntax.Style&yaml.TaggedStyle != 0 && !isPlainTag(syntax.Tag):
+		return nil, b.job.errorAt(n.line, "the YAML tag %s is not supported", fault.Quote(syntax.Tag)).
+			Fix("put quotes around a value that starts with !")
 	}
-	line := lineOf(syntax)
-	switch syntax := syntax.(type) {
-	case *ast.MappingNode:
-		return b.mapping(line, syntax.Values)
-	case *ast.MappingValueNode:
-		return b.mapping(line, []*ast.MappingValueNode{syntax})
-	case *ast.SequenceNode:
-		return b.list(line, syntax.Values)
-	case *ast.MappingKeyNode:
-		return b.build(syntax.Value)
-	case *ast.AnchorNode:
-		value, err := b.build(syntax.Value)
-		b.anchors[syntax.Name.GetToken().Value] = value
-		return value, err
-	case *ast.AliasNode:
-		return b.alias(line, syntax.Value.GetToken().Value)
-	case *ast.TagNode:
-		return b.tagged(line, syntax)
-	case *ast.LiteralNode:
-		return scalar(scalarNode, line, strings.TrimRight(syntax.Value.Value, "\n")), nil
-	case *ast.NullNode:
-		if syntax.Token.Type == token.ImplicitNullType {
-			return scalar(nullNode, line, ""), nil
+	children := make([]*node, len(syntax.Content))
+	for i, child := range syntax.Content {
+		var err error
+		if children[i], err = b.build(child, depth+1); err != nil {
+			return nil, err
 		}
-		return scalar(nullNode, line, syntax.Token.Value), nil
+		n.weight += children[i].weight
 	}
-	return scalar(scalarNode, line, syntax.GetToken().Value), nil
+	switch {
+	case syntax.Kind == yaml.MappingNode:
+		if err := b.fillMapping(n, syntax, children); err != nil {
+			return nil, err
+		}
+	case syntax.Kind == yaml.SequenceNode:
+		n.kind, n.items = listNode, children
+	case syntax.ShortTag() == "!!null":
+		n.kind, n.text = nullNode, syntax.Value
+	case syntax.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
+		n.kind, n.text = scalarNode, strings.TrimRight(syntax.Value, "\n")
+	default:
+		n.kind, n.text = scalarNode, syntax.Value
+	}
+	if syntax.Anchor != "" {
+		b.anchored[syntax] = n
+	}
+	return n, nil
 }
 
-func (b *treeBuilder) alias(line int64, name string) (*node, error) {
-	value := b.anchors[name]
+// isPlainTag reports whether a tag leaves the meaning of the text as it is.
+func isPlainTag(tag string) bool {
+	return slices.Contains([]string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!seq", "!!map"}, tag)
+}
+
+func (b *treeBuilder) alias(line int64, syntax *yaml.Node) (*node, error) {
+	value := b.anchored[syntax.Alias]
 	if value == nil {
-		return nil, b.job.errorAt(line, "%s refers to no earlier anchor", fault.Quote("*"+name)).
-			Fix("put quotes around a value that starts with *")
+		return nil, b.job.errorAt(line, "the alias %s refers to no earlier, complete anchor", fault.Quote("*"+syntax.Value))
 	}
 	if b.aliased += value.weight; b.aliased > maxWeight {
 		return nil, b.job.errorAt(line, "the aliases expand to more than the limit of %d MiB", maxWeight>>20)
@@ -99,75 +108,41 @@ func (b *treeBuilder) alias(line int64, name string) (*node, error) {
 	return value, nil
 }
 
-func (b *treeBuilder) tagged(line int64, syntax *ast.TagNode) (*node, error) {
-	tag := syntax.Start.Value
-	if !slices.Contains([]string{"!", "!!str", "!!int", "!!float", "!!bool", "!!timestamp", "!!seq", "!!map"}, tag) {
-		return nil, b.job.errorAt(line, "the YAML tag %s is not supported", fault.Quote(tag)).
-			Fix("put quotes around a value that starts with !")
-	}
-	value, err := b.build(syntax.Value)
-	if err == nil && value.kind == nullNode && tag == "!!str" {
-		value = scalar(scalarNode, line, value.text)
-	}
-	return value, err
-}
-
-func (b *treeBuilder) list(line int64, values []ast.Node) (*node, error) {
-	list := &node{kind: listNode, line: line, weight: nodeWeight}
-	for _, syntax := range values {
-		item, err := b.build(syntax)
-		if err != nil {
-			return nil, err
-		}
-		list.items = append(list.items, item)
-		list.weight += item.weight
-	}
-	return list, nil
-}
-
-func (b *treeBuilder) mapping(line int64, pairs []*ast.MappingValueNode) (*node, error) {
-	mapping := &node{kind: mappingNode, line: line, weight: nodeWeight}
+// fillMapping takes children in which keys and values alternate.
+func (b *treeBuilder) fillMapping(mapping *node, syntax *yaml.Node, children []*node) error {
 	lines := map[string]int64{}
-	var merged []entry
-	for _, pair := range pairs {
-		key, err := b.build(pair.Key)
-		if err != nil {
-			return nil, err
-		}
-		value, err := b.build(pair.Value)
-		if err != nil {
-			return nil, err
-		}
-		line := lineOf(pair.Key)
-		mapping.weight += key.weight + value.weight
+	var own, merged []entry
+	for i := 0; i < len(children); i += 2 {
+		key, value, line := children[i], children[i+1], int64(syntax.Content[i].Line)
 		switch {
-		case pair.Key.Type() == ast.MergeKeyType:
+		case key.text == "<<" && syntax.Content[i].Style == 0:
 			for _, source := range value.asList() {
 				if source.kind != mappingNode {
-					return nil, b.job.errorAt(line, "<< can only merge mappings").Fix("write it as <<: *anchor")
+					return b.job.errorAt(line, "<< can only merge mappings").Fix("write it as <<: *anchor")
 				}
 				merged = append(merged, source.entries...)
 			}
 		case key.kind > scalarNode:
-			return nil, b.job.errorAt(line, "a list or mapping cannot be a name")
+			return b.job.errorAt(line, "a list or mapping cannot be a name").Fix("put quotes around text that holds brackets or braces")
+		case len(key.text) > maxKeyLength:
+			return b.job.errorAt(line, "a name is longer than the limit of %d bytes", maxKeyLength)
 		case lines[key.text] > 0:
-			return nil, b.job.errorAt(line, "%s is a duplicate; it was already set on line %d", fault.Quote(key.text), lines[key.text]).
+			return b.job.errorAt(line, "%s is a duplicate; it was already set on line %d", fault.Quote(key.text), lines[key.text]).
 				Fix("remove one of the two")
 		default:
 			lines[key.text] = line
-			mapping.entries = append(mapping.entries, entry{key.text, line, value})
+			own = append(own, entry{key.text, line, value})
 		}
 	}
 	// A mapping's own entries beat merged ones, and an earlier merge beats a later one.
-	var inherited []entry
 	for _, e := range merged {
 		if lines[e.key] == 0 {
 			lines[e.key] = e.line
-			inherited = append(inherited, e)
+			mapping.entries = append(mapping.entries, e)
 		}
 	}
-	mapping.entries = append(inherited, mapping.entries...)
-	return mapping, nil
+	mapping.kind, mapping.entries = mappingNode, append(mapping.entries, own...)
+	return nil
 }
 
 // asList lets a single value stand for a list of one.

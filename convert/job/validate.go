@@ -9,6 +9,8 @@ import (
 	"github.com/factkey/factkey/formats/fault"
 )
 
+const maxKeyColumns = 256
+
 // Validate fills in the defaults and checks all that can be checked without data. A second call
 // changes nothing. Its errors are of type *fault.Error.
 func (j *Job) Validate() error {
@@ -55,6 +57,8 @@ func (d *Dimension) validate(at place) error {
 		return err
 	}
 	switch {
+	case len(d.NaturalKey) > maxKeyColumns:
+		return at.child("natural_key").errorf("`natural_key` has more than the limit of %d columns", maxKeyColumns)
 	case d.SurrogateKey == "" && d.Duplicates != DuplicatesFail:
 		return needsSurrogate(at.child("duplicates"), "duplicates: "+string(d.Duplicates), d)
 	case d.ValidFrom != "" && formats.NameKey(d.ValidFrom) == formats.NameKey(d.ValidTo):

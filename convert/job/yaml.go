@@ -2,49 +2,42 @@ package job
 
 import (
 	"errors"
+	"io"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v4"
 
-	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
 )
 
-// Limits on a document's shape. Past them the YAML parser's time and memory are far from linear.
-const (
-	maxDepth      = 16
-	maxPathLength = 1024 // bytes in the keys that lead to a value
-)
+const backslashRemedy = `a backslash starts an escape within "double quotes"; use 'single quotes', or / in a path`
 
 // parseYAML returns the one document in j.text.
-func (j *Job) parseYAML() (root *node, err error) {
-	defer func() {
-		if recover() != nil { // the parser panics on some malformed documents
-			root, err = nil, j.errorAt(0, "the job file is not valid YAML")
-		}
-	}()
-	tokens := lexer.Tokenize(j.text)
-	if err := j.checkShape(tokens); err != nil {
-		return nil, err
+func (j *Job) parseYAML() (*node, error) {
+	// The parser reads YAML 1.2, but refuses the directive that says so.
+	text := j.text
+	if strings.HasPrefix(text, "%YAML 1.2") {
+		text = "#" + text
 	}
-	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
-	if err != nil {
-		return nil, j.syntaxError(err)
-	}
-	builder := treeBuilder{job: j, anchors: map[string]*node{}}
-	for _, document := range file.Docs {
-		if document.Body == nil || document.Body.Type() == ast.DirectiveType {
-			continue
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	var root *node
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, j.syntaxError(err)
 		}
-		if root != nil {
-			return nil, j.errorAt(lineOf(document.Body), "a job file holds one YAML document, and a second starts here").Fix("remove the --- above")
-		}
-		if root, err = builder.build(document.Body); err != nil {
+		builder := treeBuilder{job: j, anchored: map[*yaml.Node]*node{}}
+		body, err := builder.build(document.Content[0], 0)
+		switch {
+		case err != nil:
 			return nil, err
+		case body.kind == nullNode:
+		case root != nil:
+			return nil, j.errorAt(body.line, "a job file holds one YAML document, and a second starts here").Fix("remove the --- above")
+		default:
+			root = body
 		}
 	}
 	if root == nil || root.kind != mappingNode {
@@ -53,84 +46,27 @@ func (j *Job) parseYAML() (root *node, err error) {
 	return root, nil
 }
 
-// level is a list or mapping that is open at some token.
-type level struct {
-	indent     int // 0 within brackets or braces
-	entries    int
-	pathLength int
-}
-
-// checkShape enforces the limits on tokens, before the parser can spend time on them.
-func (j *Job) checkShape(tokens token.Tokens) error {
-	open, brackets := []level{{}}, 0
-	start := 0 // the column at which the current key starts
-	for i, t := range tokens {
-		if i == 0 || tokens[i-1].Position.Line != t.Position.Line || tokens[i-1].Type == token.SequenceEntryType {
-			start = t.Position.Column
-		}
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-			open = append(open, level{pathLength: open[len(open)-1].pathLength})
-		case token.SequenceEndType, token.MappingEndType:
-			if brackets > 0 {
-				brackets--
-				open = open[:len(open)-1]
-			}
-		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
-			if brackets == 0 {
-				open = indentTo(open, start, t.Type == token.SequenceEntryType)
-				start = t.Position.Column + 1
-			}
-			if t.Type == token.MappingValueType && i > 0 && len(open) > 1 {
-				inner := &open[len(open)-1]
-				inner.entries++
-				inner.pathLength = open[len(open)-2].pathLength + len(tokens[i-1].Value)
-			}
-		}
-		switch inner, line := open[len(open)-1], int64(t.Position.Line); {
-		case len(open) > maxDepth+1:
-			return j.errorAt(line, "settings are nested deeper than the limit of %d levels", maxDepth)
-		case inner.entries > formats.MaxColumns:
-			return j.errorAt(line, "a mapping has more than the limit of %d entries", formats.MaxColumns)
-		case inner.pathLength > maxPathLength:
-			return j.errorAt(line, "the names that lead to this setting exceed the limit of %d bytes", maxPathLength)
-		}
-	}
-	return nil
-}
-
-// indentTo closes and opens block levels for an entry at a column. A list may be as far indented
-// as the key above it, so it counts as half a column deeper.
-func indentTo(open []level, column int, isList bool) []level {
-	indent := 2 * max(column, 1)
-	if isList {
-		indent++
-	}
-	for open[len(open)-1].indent > indent {
-		open = open[:len(open)-1]
-	}
-	if inner := open[len(open)-1]; inner.indent < indent {
-		open = append(open, level{indent: indent, pathLength: inner.pathLength})
-	}
-	return open
-}
-
 // syntaxError adds the likely cause to the parser's message.
 func (j *Job) syntaxError(err error) *fault.Error {
-	line, message := int64(0), err.Error()
-	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		line, message = int64(syntax.GetToken().Position.Line), syntax.GetMessage()
+	syntax, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		syntax = &yaml.LoadError{Message: err.Error()}
 	}
-	failure := j.errorAt(line, "the job file is not valid YAML: %.200s", message)
+	line := int64(syntax.Mark.Line)
 	text := j.line(line)
-	switch indent := text[:len(text)-len(strings.TrimLeft(text, " \t"))]; {
-	case strings.Contains(indent, "\t"):
+	if strings.HasPrefix(strings.TrimLeft(text, " "), "\t") && !strings.Contains(syntax.ContextMsg, "quoted") {
 		return j.errorAt(line, "this line is indented with a tab, which YAML forbids").Fix("indent with spaces")
-	case strings.Contains(text, `\`) && strings.Contains(text, `"`):
+	}
+	if strings.Contains(syntax.Message, "max depth") {
+		return j.tooDeep(line)
+	}
+	// An unclosed bracket or quote, or a missing colon, is noticed only on a later line.
+	if syntax.ContextMark.Line > 0 && !strings.Contains(syntax.ContextMsg, "block") {
+		line = int64(syntax.ContextMark.Line)
+	}
+	failure := j.errorAt(line, "the job file is not valid YAML: %.200s", syntax.Message)
+	if strings.Contains(text, `\`) && strings.Contains(text, `"`) {
 		return failure.Fix("%s", backslashRemedy)
 	}
-	return failure.Fix("check the indentation, and put quotes around a value that holds any of , : # | %% * [ ] { }")
+	return failure.Fix("check the indentation and colons, and put quotes around a value that holds any of , : # | %% * [ ] { }")
 }
-
-const backslashRemedy = `a backslash starts an escape within "double quotes"; use 'single quotes', or / in a path`
