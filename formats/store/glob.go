@@ -42,7 +42,7 @@ func Glob(ctx context.Context, s Store, pattern string) ([]Info, error) {
 		return native.search(ctx, path.Clean(folder), parts)
 	}
 	files, err := s.List(ctx, strings.TrimSuffix(folder, "/"))
-	return parts.filter(files, len(folder)), err
+	return slices.DeleteFunc(files, func(file Info) bool { return !parts.matches(file.Name[len(folder):]) }), err
 }
 
 // searcher is a store that can find matches without listing everything below the folder.
@@ -53,6 +53,8 @@ type searcher interface {
 // glob holds a pattern for each part of a name. Matching tracks every position in it that the
 // parts so far can lead to, so that repeated ** costs no backtracking.
 type glob []string
+
+func everything() glob { return glob{anyDepth, "*"} }
 
 func parseGlob(pattern string) (glob, bool) {
 	parts := strings.Split(strings.NewReplacer(`\`, `\\`, "[[]", `\[`, "[]]", `\]`, "[!", "[^").Replace(pattern), "/")
@@ -104,13 +106,13 @@ func (g glob) continues(positions []int) bool {
 	return slices.ContainsFunc(positions, func(position int) bool { return position < len(g) })
 }
 
-// filter keeps the files whose names match from the given byte on.
-func (g glob) filter(files []Info, from int) []Info {
-	return slices.DeleteFunc(files, func(file Info) bool {
-		positions := g.start()
-		for part := range strings.SplitSeq(file.Name[from:], "/") {
-			positions = g.step(positions, part, true)
-		}
-		return !g.complete(positions)
-	})
+func (g glob) matches(name string) bool {
+	positions := g.start()
+	for part := range strings.SplitSeq(name, "/") {
+		positions = g.step(positions, part, true)
+	}
+	return g.complete(positions)
 }
+
+// literalStart returns text that every match starts with.
+func (g glob) literalStart() string { return g[0][:strings.IndexAny(g[0]+"*", wildcards+`\`)] }

@@ -19,6 +19,10 @@ import (
 // temporaryPrefix starts the name of a file that Put has not yet completed. Listings omit such files.
 const temporaryPrefix = ".factkey-put-"
 
+func temporaryBeside(name string) string {
+	return path.Join(path.Dir(name), temporaryPrefix+rand.Text())
+}
+
 type local struct {
 	root    string
 	folders folders
@@ -75,15 +79,17 @@ func infoOf(name string, stat fs.FileInfo) Info {
 }
 
 func (s *local) List(ctx context.Context, folder string) ([]Info, error) {
-	return s.search(ctx, path.Clean(folder), glob{anyDepth, "*"})
+	return s.search(ctx, path.Clean(folder), everything())
 }
 
 func (s *local) search(ctx context.Context, folder string, pattern glob) ([]Info, error) {
 	var found []Info
 	err := s.walk(ctx, folder, pattern, pattern.start(), &found)
-	slices.SortFunc(found, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(found, byName)
 	return found, err
 }
+
+func byName(a, b Info) int { return strings.Compare(a.Name, b.Name) }
 
 // walk enters only the folders in which the pattern can still match.
 func (s *local) walk(ctx context.Context, folder string, pattern glob, at []int, found *[]Info) error {
@@ -154,7 +160,7 @@ func (s *local) PutOnce(_ context.Context, name string, data []byte) error {
 }
 
 func (s *local) put(name string, data []byte, rename func(from, to string) error) error {
-	temporary := path.Join(path.Dir(name), temporaryPrefix+rand.Text())
+	temporary := temporaryBeside(name)
 	writer, err := s.create(temporary)
 	if err != nil {
 		return err

@@ -9,11 +9,14 @@ import (
 )
 
 // Open returns the store at a location: a local folder or s3://bucket/prefix. It creates nothing.
-func Open(_ context.Context, location string) (Store, error) {
+func Open(ctx context.Context, location string) (Store, error) {
 	if !IsRemote(location) {
 		return Local(location), nil
 	}
-	scheme, _, _ := strings.Cut(location, "://")
+	scheme, address, _ := strings.Cut(location, "://")
+	if strings.EqualFold(scheme, "s3") {
+		return openBucket(ctx, address)
+	}
 	return nil, fault.New(fault.Usage, "%s:// addresses are not supported", scheme).Fix("use a local path or s3://bucket/prefix")
 }
 

@@ -1,0 +1,137 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/factkey/factkey/formats/fault"
+)
+
+const (
+	attempts        = 6 // of a request, unless AWS_MAX_ATTEMPTS says otherwise
+	longestBackoff  = 5 * time.Second
+	responseTimeout = 2 * time.Minute
+	idleConnections = 64
+)
+
+// openBucket takes an address without its scheme, and sends no request.
+func openBucket(ctx context.Context, address string) (Store, error) {
+	name, prefix, _ := strings.Cut(address, "/")
+	// The address is not quoted, since it may hold a password.
+	if name == "" || strings.ContainsAny(name, "@:?# ") {
+		return nil, fault.New(fault.Usage, "an s3:// address must start with the name of a bucket").
+			Fix("write s3://bucket/prefix; credentials and AWS_ENDPOINT_URL belong in the environment")
+	}
+	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.MaxIdleConnsPerHost, t.ResponseHeaderTimeout = idleConnections, responseTimeout
+	})
+	settings, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(transport), config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, fault.New(fault.Usage, "the AWS settings cannot be loaded: %v", err)
+	}
+	b := &bucket{name: name, prefix: strings.Trim(prefix, "/"), largestCopy: 5 << 30}
+	b.secrets.source = settings.Credentials
+	b.client = s3.NewFromConfig(settings, func(o *s3.Options) {
+		o.Credentials = &b.secrets
+		o.Region = cmp.Or(o.Region, "us-east-1")
+		o.UsePathStyle = o.BaseEndpoint != nil
+		// Many compatible servers refuse the optional checksum headers.
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
+			r.MaxAttempts, r.MaxBackoff, r.RateLimiter = attempts, longestBackoff, ratelimit.None
+		})
+	})
+	if strings.Contains(aws.ToString(b.client.Options().BaseEndpoint), "@") {
+		return nil, fault.New(fault.Usage, "the S3 endpoint holds a user name or password").
+			Fix("move them from AWS_ENDPOINT_URL to AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
+	return b, nil
+}
+
+// secrets passes credentials to the client, and remembers them to keep them out of messages.
+type secrets struct {
+	source aws.CredentialsProvider
+	latest atomic.Pointer[aws.Credentials]
+}
+
+func (s *secrets) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	credentials, err := s.source.Retrieve(ctx)
+	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
+		// Its message may repeat what the process printed.
+		return credentials, errors.New("the credential_process of the AWS profile failed")
+	}
+	if err == nil {
+		s.latest.Store(&credentials)
+	}
+	return credentials, err
+}
+
+func (s *secrets) hide(text string) string {
+	if c := s.latest.Load(); c != nil {
+		for _, secret := range []string{c.SessionToken, c.SecretAccessKey, c.AccessKeyID} {
+			if secret != "" {
+				text = strings.ReplaceAll(text, secret, "***")
+			}
+		}
+	}
+	return text
+}
+
+// statusOf returns the HTTP status behind an error, or 0.
+func statusOf(err error) int {
+	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
+		return response.HTTPStatusCode()
+	}
+	return 0
+}
+
+// failure turns the SDK's error, if any, into a short one that names the object.
+func (b *bucket) failure(op, key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	address := "s3://" + b.name + "/" + key
+	if answer, ok := errors.AsType[smithy.APIError](err); ok {
+		switch answer.ErrorCode() {
+		case "NoSuchKey", "NotFound":
+			return pathError(op, address, fs.ErrNotExist)
+		case "NoSuchBucket":
+			return fault.New(fault.Usage, "the bucket does not exist").In(address)
+		}
+		if statusOf(err) == http.StatusMovedPermanently {
+			return fault.New(fault.Usage, "the bucket is in another region").In(address).Fix("set AWS_REGION to the bucket's region")
+		}
+		err = errors.New(answer.ErrorCode() + ": " + answer.ErrorMessage())
+	}
+	if hidden := b.secrets.hide(err.Error()); hidden != err.Error() {
+		err = errors.New(hidden)
+	}
+	return pathError(op, address, err)
+}
+
+// backOff waits before the next attempt at something that the SDK does not retry.
+func backOff(ctx context.Context, attempt int) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(min(25*time.Millisecond<<attempt, longestBackoff)):
+		return nil
+	}
+}
