@@ -76,12 +76,11 @@ func readPlainly(text, delimiter string, width int) (want table, faultLine int64
 		stray                     bool
 		line, firstLine, openLine int64 = 1, 1, 0
 	)
-	for at, size := 0, 0; at < len(text); at += size {
-		var r rune
-		if r, size = utf8.DecodeRuneInString(text[at:]); r == utf8.RuneError && size == 1 {
+	for at, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[at:], replacement) {
 			return want, line
 		}
-		character, lineEnd := text[at:at+size], r == '\r' || r == '\n'
+		character, lineEnd := string(r), r == '\r' || r == '\n'
 		switch {
 		case r == '"' && state == atStart:
 			state, openLine = quoted, line
