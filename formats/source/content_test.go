@@ -110,6 +110,16 @@ func TestStoreErrorsStayIOFaults(t *testing.T) {
 	}
 }
 
+func TestHashStopsWhenCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for name, compress := range codecs {
+		if _, err := source.Hash(ctx, oneFile(t, "a.csv", compress("a\n1\n"))); !errors.Is(err, context.Canceled) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
 func TestCloseStopsReadingAhead(t *testing.T) {
 	f := oneFile(t, "a.csv.gz", strings.Repeat(gzipped(strings.Repeat("1,2\n", 1<<18)), 4000))
 	table := must(source.Open(t.Context(), f, csv.Options{}))

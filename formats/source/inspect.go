@@ -132,9 +132,7 @@ func (in *inspection) ruleFor(name string) rule {
 func (in *inspection) examineParquet(ctx context.Context) error {
 	var candidates []int
 	for i, file := range in.files {
-		switch extension(file.Name) {
-		case ".csv", ".tsv", ".psv", ".txt":
-		default:
+		if !hasCSVExtension(file.Name) {
 			candidates = append(candidates, i)
 		}
 	}
@@ -160,10 +158,11 @@ func (in *inspection) examineCSV(ctx context.Context) error {
 		// A tiny file costs about as much to open as a few thousand bytes do to read.
 		sampled += max(in.files[rest[0]].Info.Size, sampleBytes/16)
 	}
-	for size := 1; len(rest) > 0 && (!in.Sample || in.lacksAnswer()); size *= 2 {
-		if size = min(size, maxWave); !in.Sample {
-			size = maxWave
-		}
+	size := maxWave
+	if in.Sample {
+		size = 1
+	}
+	for ; len(rest) > 0 && (!in.Sample || in.lacksAnswer()); size = min(2*size, maxWave) {
 		n := min(size, len(rest))
 		if err := in.examineWave(ctx, rest[:n], in.examine); err != nil {
 			return err
@@ -220,7 +219,8 @@ func (in *inspection) add(file int, found *finding) {
 	name := in.files[file].Name
 	for i, field := range found.fields {
 		t := in.tallyOf(field.Name)
-		if in.columns[formats.NameKey(field.Name)] = t; t.files == 0 || file < t.file {
+		in.columns[formats.NameKey(field.Name)] = t
+		if t.files == 0 || file < t.file {
 			t.name, t.file, t.position = field.Name, file, i
 		}
 		t.files++

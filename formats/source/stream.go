@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -22,6 +23,7 @@ const parquetMagic = "PAR1\x15"
 
 // input is an open file. It counts the bytes read, and marks the store's errors as I/O faults.
 type input struct {
+	ctx      context.Context
 	name     string
 	file     store.File
 	head     string // the first few bytes
@@ -38,7 +40,7 @@ func openInput(ctx context.Context, f File) (*input, error) {
 		file.Close()
 		return nil, inFile(f.Name, err)
 	}
-	return &input{name: f.Name, file: file, head: string(head)}, nil
+	return &input{ctx: ctx, name: f.Name, file: file, head: string(head)}, nil
 }
 
 // inFile turns an error into a fault that names a file. It passes on nil and io.EOF.
@@ -54,6 +56,13 @@ func inFile(name string, err error) error {
 }
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
+
+func hasCSVExtension(name string) bool {
+	if ext := extension(name); ext == ".gz" || ext == ".zst" {
+		name = strings.TrimSuffix(name, path.Ext(name))
+	}
+	return slices.Contains([]string{".csv", ".tsv", ".psv", ".txt"}, extension(name))
+}
 
 func hasParquetExtension(name string) bool {
 	ext := extension(name)
@@ -73,7 +82,7 @@ func (in *input) ReadAt(p []byte, offset int64) (int, error) {
 
 // stream returns the file's bytes, decompressed. Closing it leaves the file open.
 func (in *input) stream() io.ReadCloser {
-	stored := &storedStream{ReadCloser: in.file.Stream(), in: in}
+	stored := in.storedBytes()
 	switch head := in.head; {
 	case strings.HasPrefix(head, "\x1f\x8b"):
 		return readAhead(&decompressor{stored: stored, codec: "gzip", start: startGzip})
@@ -90,8 +99,14 @@ type storedStream struct {
 	err error
 }
 
-func (s *storedStream) Read(p []byte) (int, error) {
-	n, err := s.ReadCloser.Read(p)
+func (in *input) storedBytes() *storedStream {
+	return &storedStream{ReadCloser: in.file.Stream(), in: in}
+}
+
+func (s *storedStream) Read(p []byte) (n int, err error) {
+	if err = s.in.ctx.Err(); err == nil {
+		n, err = s.ReadCloser.Read(p)
+	}
 	s.in.consumed.Add(int64(n))
 	if err = inFile(s.in.name, err); err != nil && !errors.Is(err, io.EOF) {
 		s.err = err

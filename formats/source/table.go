@@ -16,7 +16,6 @@ import (
 
 // Table is an open CSV or Parquet file.
 type Table struct {
-	ctx  context.Context
 	file File
 	in   *input
 
@@ -40,7 +39,7 @@ func Open(ctx context.Context, f File, o csv.Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{ctx: ctx, file: f, in: in, textSettings: textSettings(o)}
+	t := &Table{file: f, in: in, textSettings: textSettings(o)}
 	if in.isParquet() {
 		err = t.openParquet()
 	} else {
@@ -125,15 +124,14 @@ func (t *Table) Content() (Content, error) {
 	if t.IsCSV() {
 		return t.digest.finish()
 	}
-	stream := t.in.file.Stream()
+	stream := t.in.storedBytes()
 	defer stream.Close()
-	content, err := (&digest{source: stream}).finish()
-	return content, inFile(t.file.Name, err)
+	return (&digest{source: stream}).finish()
 }
 
 // Unchanged returns an I/O fault if the file is no longer as it was when it was found.
 func (t *Table) Unchanged() error {
-	now, err := t.file.Store.Stat(t.ctx, t.file.Info.Name)
+	now, err := t.file.Store.Stat(t.in.ctx, t.file.Info.Name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return inFile(t.file.Name, err)
 	}
