@@ -1,0 +1,93 @@
+package verify
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"strconv"
+
+	"github.com/factkey/factkey/convert/batch"
+	"github.com/factkey/factkey/convert/verify/rows"
+	"github.com/factkey/factkey/formats/source"
+)
+
+// sources returns the files that are still there, and those that were moved away.
+func (v *verifier) sources(files []batch.File) (present []source.File, gone []batch.File, err error) {
+	for _, file := range files {
+		found, err := v.out.Source(v.ctx, file)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			gone = append(gone, file)
+		case err != nil:
+			return nil, nil, err
+		default:
+			present = append(present, found)
+		}
+	}
+	return present, gone, nil
+}
+
+// batchOf returns the batch that a file is named after.
+func batchOf(file batch.File) int {
+	name := path.Base(file.Path)
+	number, _ := strconv.Atoi(name[:min(len(name), len(batch.Name(0)))])
+	return number
+}
+
+// strayFiles lists the Parquet files in some folders that no batch wrote. Any reader takes them for more rows.
+func (v *verifier) strayFiles(folders ...string) (strays []string, err error) {
+	if v.options.LatestOnly {
+		return nil, nil
+	}
+	for _, file := range v.out.State.Files {
+		if file.Staged != "" {
+			return nil, nil // the files that a batch removes are there until it is published
+		}
+	}
+	for _, folder := range folders {
+		files, err := v.out.Store.List(v.ctx, folder)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			if _, ours := v.out.State.Files[file.Name]; !ours && rows.IsTableFile(file.Name) {
+				strays = append(strays, file.Name)
+			}
+		}
+	}
+	return strays, nil
+}
+
+func reportStrays(check *Check, strays []string) {
+	for _, name := range strays {
+		check.fail(Mismatch{File: name}.with("only the files that batches wrote", "another"))
+	}
+}
+
+// checkOtherFacts covers what belongs to no fact of the job.
+func (v *verifier) checkOtherFacts() error {
+	inJob := map[string]bool{}
+	for _, fact := range v.job.Facts {
+		inJob[fact.Name] = true
+	}
+	for name := range v.out.State.Facts {
+		for _, load := range v.out.State.LoadsOf(name) {
+			if !inJob[name] && v.inScope(load.Batch) {
+				v.report.skip(load.Batch, name, "the job no longer has this fact")
+			}
+		}
+	}
+	strays, err := v.strayFiles(batch.Exceptions.Folder(""))
+	if len(strays) > 0 {
+		reportStrays(v.report.add(Check{Name: checkFiles, Detail: "the files in exceptions/"}), strays)
+	}
+	return err
+}
+
+// record returns what a committed batch changed.
+func (v *verifier) record(number int) (_ *batch.Record, err error) {
+	if v.records[number] == nil {
+		v.records[number], err = v.out.Record(v.ctx, number)
+	}
+	return v.records[number], err
+}

@@ -1,0 +1,178 @@
+package verify
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/factkey/factkey/convert/batch"
+	"github.com/factkey/factkey/convert/verify/rows"
+	"github.com/factkey/factkey/convert/verify/rules"
+	"github.com/factkey/factkey/formats/fault"
+)
+
+// issuedKey is a key that the state records as issued.
+type issuedKey struct {
+	member
+	surrogate string
+	batch     int
+}
+
+// member is what is inferred once: a natural key, from the start or after its versions had ended.
+type member struct {
+	key    string
+	starts any
+}
+
+// loadInferred reads the issued keys and checks the members in inferred/ against them.
+func (v *verifier) loadInferred(all []*dimension) error {
+	all = slices.DeleteFunc(slices.Clone(all), func(d *dimension) bool { return d.SurrogateKey == "" || d.problem != "" })
+	for _, d := range all {
+		d.family = []*dimension{d}
+		d.issuedTo, d.inferred = map[string]string{}, map[string]bool{}
+		for _, other := range all {
+			if other != d && rules.ShareKeys(d.state, other.state) {
+				d.family = append(d.family, other)
+				if other.inferred != nil {
+					d.issuedTo, d.inferred = other.issuedTo, other.inferred
+				}
+			}
+		}
+		if err := v.readIssued(d); err != nil {
+			return err
+		}
+	}
+	for _, d := range all {
+		if err := v.checkInferred(d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// twins returns the dimensions that share this one's inferred members, itself first.
+func (d *dimension) twins() []*dimension {
+	return slices.DeleteFunc(slices.Clone(d.family), func(other *dimension) bool {
+		return !reflect.DeepEqual(d.state.Rules, other.state.Rules) || !reflect.DeepEqual(d.Where, other.Where)
+	})
+}
+
+func (v *verifier) readIssued(d *dimension) error {
+	files, gone, err := v.sources(v.out.State.FilesIn(batch.Keys, d.Name))
+	if err != nil {
+		return err
+	} else if len(gone) > 0 {
+		return fault.New(fault.Data, "this record of issued keys is missing").In(gone[0].Path).Fix("restore it from a backup")
+	}
+	fields := batch.KeyFields(d.fields(d.NaturalKey...), d.field(d.SurrogateKey).Type)
+	cursor := rows.Open(v.ctx, rows.Spec{Columns: rows.ColumnsOf(fields)}, files...)
+	for cursor.Next() {
+		ours := cursor.Columns[len(d.NaturalKey):]
+		issued := issuedKey{member: member{keyAt(cursor, d.keyer), rules.Value(ours[1], cursor.Row)}, batch: int(ours[2].Int(cursor.Row))}
+		issued.surrogate, _ = rules.Value(ours[0], cursor.Row).(string)
+		d.issued, d.issuedTo[issued.surrogate] = append(d.issued, issued), issued.key
+	}
+	return cursor.Err()
+}
+
+// checkInferred checks that each member in inferred/ is there once, with the key that was issued for it.
+func (v *verifier) checkInferred(d *dimension) error {
+	recorded := v.out.State.FilesIn(batch.Inferred, d.Name)
+	strays, err := v.strayFiles(batch.Inferred.Folder(d.Name))
+	if err != nil || len(recorded)+len(strays)+len(d.issued) == 0 {
+		return err
+	}
+	check := v.report.add(Check{Name: checkInferred, Dimension: d.Name})
+	reportStrays(check, strays)
+	d.checkIssuedOnce(check, v.oldestLoad())
+
+	files, gone, err := v.sources(recorded)
+	if err != nil {
+		return err
+	}
+	for _, file := range gone {
+		// Its members were published once, so the keys that use them are in order.
+		number := batchOf(file)
+		for _, issued := range d.issued {
+			d.inferred[issued.surrogate] = d.inferred[issued.surrogate] || issued.batch <= number
+		}
+		for _, special := range d.state.Special {
+			d.inferred[special] = true
+		}
+		if v.inScope(number) {
+			v.report.skip(number, "", file.Path+" was moved away")
+		}
+	}
+
+	names := append(slices.Clone(d.NaturalKey), d.SurrogateKey, d.InferredFlag)
+	cursor := rows.Open(v.ctx, rows.Spec{Columns: rows.ColumnsOf(d.fields(names...))}, files...)
+	found, members := map[string]bool{}, int64(0)
+	for ; cursor.Next(); members++ {
+		at := Mismatch{File: cursor.File.Name, Record: cursor.Record, Column: d.SurrogateKey}
+		surrogate, _ := valueAt(cursor, len(d.NaturalKey)).(string)
+		issuedTo, issued := d.issuedTo[surrogate]
+		switch {
+		case found[surrogate]:
+			check.fail(at.with("each member once", show(surrogate)+" again"))
+		case !issued && !d.isSpecial(surrogate):
+			check.fail(at.with("a key that was issued", show(surrogate)))
+		case issued && issuedTo != keyAt(cursor, d.keyer):
+			at.Column = d.NaturalKey[0]
+			check.fail(at.with("the natural key that "+show(surrogate)+" was issued for", show(valueAt(cursor, 0))))
+		}
+		found[surrogate], d.inferred[surrogate] = true, true
+	}
+	check.Detail = fmt.Sprintf("%s, each once and under the key issued for it", count(members, "member"))
+	return check.failIfData(cursor.Err())
+}
+
+// isSpecial reports whether a key is the unknown or blank key of the dimension, or of one that shares its keys.
+func (d *dimension) isSpecial(surrogate string) bool {
+	return slices.ContainsFunc(d.family, func(other *dimension) bool {
+		return other.special(other.UnknownKey) == surrogate || other.special(other.BlankKey) == surrogate || slices.Contains(other.state.Special, surrogate)
+	})
+}
+
+// checkIssuedOnce checks that no member has two keys, and no key two members. Members from
+// before the batch since may have become one, when a full refresh changed the key rules.
+func (d *dimension) checkIssuedOnce(check *Check, since int) {
+	first, owners := map[member]issuedKey{}, map[string]string{}
+	for _, twin := range d.twins() {
+		for _, issued := range twin.issued {
+			at := Mismatch{File: batch.Keys.Folder(twin.Name), Column: d.SurrogateKey}
+			if earlier, known := first[issued.member]; known && earlier.surrogate != issued.surrogate && issued.batch >= since {
+				check.fail(at.with("one key for a member", show(earlier.surrogate)+" and "+show(issued.surrogate)))
+			} else if !known {
+				first[issued.member] = issued
+			}
+			if owner, known := owners[issued.surrogate]; known && owner != issued.key {
+				check.fail(at.with("one member for a key", show(issued.surrogate)+" issued twice"))
+			}
+			owners[issued.surrogate] = issued.key
+		}
+	}
+}
+
+// issuedFor returns the key that a lookup which misses a natural key should use, for each that has one.
+func (d *dimension) issuedFor() map[string]string {
+	keys := map[string]string{}
+	for _, twin := range d.twins() {
+		for _, issued := range twin.issued {
+			// A key that the extract knows is missing only once its versions have ended, and its latest member follows them.
+			_, ended := d.periods[issued.key]
+			if _, known := keys[issued.key]; ended && issued.starts != nil || !ended && !known && issued.starts == nil {
+				keys[issued.key] = issued.surrogate
+			}
+		}
+	}
+	return keys
+}
+
+// oldestLoad returns the batch from which the loads that the state knows begin.
+func (v *verifier) oldestLoad() int {
+	oldest := v.out.State.Batch
+	for _, load := range v.out.State.Loads {
+		oldest = min(oldest, load.Batch)
+	}
+	return oldest
+}

@@ -1,0 +1,217 @@
+package verify
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/dolthub/go-mysql-server/sql"
+	"github.com/dolthub/go-mysql-server/sql/types"
+
+	"github.com/factkey/factkey/convert/verify/rows"
+	"github.com/factkey/factkey/convert/verify/rules"
+	"github.com/factkey/factkey/convert/verify/sqlengine"
+	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
+)
+
+// field is a column of a table whose rows are of type T.
+type field[T any] struct {
+	name  string
+	kind  sql.Type
+	value func(T) any
+}
+
+// addTable gives the query a table, whose rows each pass of it takes from items.
+func addTable[T any](r *recipe, name string, size int, fields []field[T], items func() (next func() (T, error))) string {
+	table := &sqlengine.Table{Name: name, Size: int64(size)}
+	for _, f := range fields {
+		table.Columns = append(table.Columns, sqlengine.Column{Name: f.name, Type: f.kind})
+	}
+	table.Scan = func(columns []int) (sqlengine.Rows, error) {
+		next := items()
+		return sqlengine.Rows{Next: func() (sql.Row, error) {
+			item, err := next()
+			if err != nil {
+				return nil, err
+			}
+			row := make(sql.Row, len(columns))
+			for i, column := range columns {
+				row[i] = fields[column].value(item)
+			}
+			return row, nil
+		}}, nil
+	}
+	r.tables = append(r.tables, table)
+	return name
+}
+
+// collected serves the rows of a table that is in memory.
+func collected[T any](all iter.Seq[T]) func() func() (T, error) {
+	return func() func() (T, error) {
+		left := slices.Collect(all)
+		return func() (item T, err error) {
+			if len(left) == 0 {
+				return item, io.EOF
+			}
+			item, left = left[0], left[1:]
+			return item, nil
+		}
+	}
+}
+
+// membersTable has a row for each period in which one row of the extract serves a key.
+func (r *recipe) membersTable(l *recipeLookup) string {
+	type member struct {
+		key string
+		*rules.Period
+		last bool
+	}
+	d := l.dimension
+	fields := []field[member]{
+		{"natural_key", types.LongText, func(m member) any { return m.key }},
+		{"surrogate_key", types.LongText, func(m member) any { return d.surrogates[m.Row] }},
+		{"valid_from", types.Int64, func(m member) any { return m.From }},
+		{"valid_until", types.Int64, func(m member) any { return m.Until }},
+		{"is_last", types.Boolean, func(m member) any { return m.last && m.From < m.Until }},
+	}
+	for i, take := range l.Take {
+		values := d.taken[formats.NameKey(take.Column)]
+		fields = append(fields, field[member]{l.takeName(i), types.LongText, func(m member) any { return values[m.Row] }})
+	}
+	return addTable(r, l.column("members_"+d.Name), len(d.surrogates), fields, collected(func(yield func(member) bool) {
+		for key, periods := range d.periods {
+			for i := range periods {
+				if !yield(member{key, &periods[i], i == len(periods)-1}) {
+					return
+				}
+			}
+		}
+	}))
+}
+
+// issuedTable has the key of each inferred member.
+func (r *recipe) issuedTable(l *recipeLookup) string {
+	issued := l.dimension.issuedFor()
+	return addTable(r, l.column("issued_"+l.Dimension), len(issued), []field[string]{
+		{"natural_key", types.LongText, func(key string) any { return key }},
+		{"surrogate_key", types.LongText, func(key string) any { return issued[key] }},
+	}, collected(maps.Keys(issued)))
+}
+
+func (r *recipe) addFunction(name string, kind sql.Type, eval func(sql.Row) any) string {
+	r.functions = append(r.functions, sqlengine.Function{Name: name, Type: kind, Eval: eval})
+	return name
+}
+
+// keyFunction gives the empty string for a blank key, and NULL for an invalid one.
+func (r *recipe) keyFunction(name string, keyer rules.Keyer) string {
+	return r.addFunction(name, types.LongText, func(parts sql.Row) any {
+		if key, valid := keyer.Key(parts); valid {
+			return key
+		}
+		return nil
+	})
+}
+
+func (r *recipe) keyCall(l *recipeLookup) string {
+	l.keyer = l.dimension.keyer
+	l.keyer.Parts = slices.Clone(l.keyer.Parts)
+	var args []string
+	for i, part := range l.key {
+		l.keyer.Parts[i].From, l.keyer.Parts[i].Spelling = part.Type, rows.Spelling(r.fact.CSV)
+		args = append(args, part.sql)
+	}
+	return fmt.Sprintf("%s(%s)", r.keyFunction(l.column("natural_key"), l.keyer), strings.Join(args, ", "))
+}
+
+func (r *recipe) momentCall(l *recipeLookup, asOf operand) string {
+	part := rules.Part{From: asOf.Type, Spelling: rows.Spelling(r.fact.CSV)}
+	return r.addFunction(l.column("microseconds"), types.Int64, func(args sql.Row) any {
+		if at, known := part.Moment(args[0]); known {
+			return at
+		}
+		return nil
+	}) + "(" + asOf.sql + ")"
+}
+
+// periodFunction gives the start of a key's last period that has begun at a time, or else of its first.
+// Joining on that keeps the time linear, however many versions a key has.
+func (r *recipe) periodFunction(l *recipeLookup) string {
+	return r.addFunction(l.column("period_start"), types.Int64, func(args sql.Row) any {
+		key, _ := args[0].(string)
+		at, _ := args[1].(int64)
+		periods := l.dimension.periods[key]
+		if len(periods) == 0 {
+			return nil
+		}
+		return periods[max(0, sort.Search(len(periods), func(i int) bool { return periods[i].From > at })-1)].From
+	})
+}
+
+// stagedRow is a row that is fed to the query.
+type stagedRow struct {
+	record    int64
+	batchTime time.Time
+	cursor    *rows.Cursor
+}
+
+var errOutOfStep = errors.New("the SQL engine did not give one result for each row, in order")
+
+// run feeds the query the rows of next, which ends with io.EOF. It calls each with the result of a
+// row before it asks for the next, so nothing but the dimensions is held in memory.
+func (r *recipe) run(next func() (stagedRow, error), each func(result sql.Row) error) error {
+	fields := []field[stagedRow]{
+		{"record_id", types.Int64, func(row stagedRow) any { return row.record }},
+		{"batch_time", types.Int64, func(row stagedRow) any { return row.batchTime.UnixMicro() }},
+	}
+	for _, column := range r.staged {
+		fields = append(fields, field[stagedRow]{r.stagedName(column), types.LongText, func(row stagedRow) any { return valueAt(row.cursor, column) }})
+	}
+	var current stagedRow
+	waiting := false
+	const many = 1 << 30
+	addTable(r, "staged", many, fields, func() func() (stagedRow, error) {
+		return func() (_ stagedRow, err error) {
+			if waiting {
+				return current, errOutOfStep
+			}
+			current, err = next()
+			waiting = err == nil
+			return current, err
+		}
+	})
+
+	engine, query := sqlengine.New(r.tables, r.functions...), r.text()
+	if err := r.show(engine, query); err != nil {
+		return err
+	}
+	return engine.Query(r.fact.ctx, query, func(sql.Schema) error { return nil }, func(result sql.Row) error {
+		if !waiting || result[0] != current.record {
+			return errOutOfStep
+		}
+		waiting = false
+		return each(result)
+	})
+}
+
+// show prints the query, and its plan as a comment.
+func (r *recipe) show(engine *sqlengine.Engine, query string) error {
+	w := r.fact.options.ShowSQL
+	if w == nil {
+		return nil
+	}
+	fmt.Fprintf(w, "-- %s\n", fault.Printable(r.fact.Name))
+	for line := range strings.SplitSeq(query+";", "\n") {
+		fmt.Fprintln(w, fault.Printable(line))
+	}
+	steps, err := engine.Plan(r.fact.ctx, query)
+	fmt.Fprintf(w, "-- plan: %s\n\n", strings.Join(steps, ", "))
+	return err
+}
