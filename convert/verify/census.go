@@ -125,7 +125,7 @@ func (c *census) checkMember(cursor *rows.Cursor, i int, sameExtracts bool) {
 	_, inExtract := d.owners[key]
 	_, issued := d.issuedTo[key]
 	switch {
-	case inExtract || d.inferred[key]:
+	case inExtract || d.inferred[key] != absent:
 	case !sameExtracts && !issued:
 		c.lapsed++
 	case len(c.orphans) == shownMismatches:

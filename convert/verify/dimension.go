@@ -34,8 +34,8 @@ type dimension struct {
 	owners     map[string]string // the natural key of each surrogate key in the extract
 
 	issued   []issuedKey
-	issuedTo map[string]string // the natural key of each issued key, over the family
-	inferred map[string]bool   // the surrogate keys in inferred/, over the family
+	issuedTo map[string]string   // the natural key of each issued key, over the family
+	inferred map[string]presence // the surrogate keys in inferred/, over the family
 }
 
 // field returns a column of the extract; the job names only such columns, or the extract is not used.

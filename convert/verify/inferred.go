@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 
 	"github.com/factkey/factkey/convert/batch"
 	"github.com/factkey/factkey/convert/verify/rows"
 	"github.com/factkey/factkey/convert/verify/rules"
+	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
 )
 
@@ -21,15 +23,24 @@ type issuedKey struct {
 // member is what is inferred once: a natural key, from the start or after its versions had ended.
 type member struct {
 	key    string
-	starts any
+	starts int64 // rules.Always, or where they ended
 }
+
+// presence says whether inferred/ has a member.
+type presence uint8
+
+const (
+	absent   presence = iota
+	presumed          // its file was moved away
+	seen
+)
 
 // loadInferred reads the issued keys and checks the members in inferred/ against them.
 func (v *verifier) loadInferred(all []*dimension) error {
 	all = slices.DeleteFunc(slices.Clone(all), func(d *dimension) bool { return d.SurrogateKey == "" || d.problem != "" })
 	for _, d := range all {
 		d.family = []*dimension{d}
-		d.issuedTo, d.inferred = map[string]string{}, map[string]bool{}
+		d.issuedTo, d.inferred = map[string]string{}, map[string]presence{}
 		for _, other := range all {
 			if other != d && rules.ShareKeys(d.state, other.state) {
 				d.family = append(d.family, other)
@@ -53,7 +64,9 @@ func (v *verifier) loadInferred(all []*dimension) error {
 // twins returns the dimensions that share this one's inferred members, itself first.
 func (d *dimension) twins() []*dimension {
 	return slices.DeleteFunc(slices.Clone(d.family), func(other *dimension) bool {
-		return !reflect.DeepEqual(d.state.Rules, other.state.Rules) || !reflect.DeepEqual(d.Where, other.Where)
+		a, b := d.state.Rules, other.state.Rules
+		return !slices.Equal(a.NaturalKey, b.NaturalKey) || a.ValidFrom != b.ValidFrom || a.ValidTo != b.ValidTo ||
+			!reflect.DeepEqual(d.keyer, other.keyer) || !reflect.DeepEqual(d.Where, other.Where)
 	})
 }
 
@@ -65,12 +78,22 @@ func (v *verifier) readIssued(d *dimension) error {
 		return fault.New(fault.Data, "this record of issued keys is missing").In(gone[0].Path).Fix("restore it from a backup")
 	}
 	fields := batch.KeyFields(d.fields(d.NaturalKey...), d.field(d.SurrogateKey).Type)
-	cursor := rows.Open(v.ctx, rows.Spec{Columns: rows.ColumnsOf(fields)}, files...)
+	columns := rows.ColumnsOf(fields)
+	for i := range d.NaturalKey {
+		columns[i].Optional = true // keys that were issued under another natural key stay on file
+	}
+	cursor := rows.Open(v.ctx, rows.Spec{Columns: columns}, files...)
 	for cursor.Next() {
-		ours := cursor.Columns[len(d.NaturalKey):]
-		issued := issuedKey{member: member{keyAt(cursor, d.keyer), rules.Value(ours[1], cursor.Row)}, batch: int(ours[2].Int(cursor.Row))}
-		issued.surrogate, _ = rules.Value(ours[0], cursor.Row).(string)
-		d.issued, d.issuedTo[issued.surrogate] = append(d.issued, issued), issued.key
+		at := len(d.NaturalKey)
+		issued := issuedKey{member: member{keyAt(cursor, d.keyer), rules.Always}, batch: int(cursor.Columns[at+2].Int(cursor.Row))}
+		if starts := cursor.Columns[at+1]; !starts.IsNull(cursor.Row) {
+			issued.starts = starts.Int(cursor.Row)
+		}
+		sameKey := formats.IndexOfName(cursor.Names(), fields[at].Name) == at
+		if surrogate, fits := valueAt(cursor, at).(string); fits && sameKey && issued.key != rules.Blank {
+			issued.surrogate = surrogate
+			d.issued, d.issuedTo[surrogate] = append(d.issued, issued), issued.key
+		}
 	}
 	return cursor.Err()
 }
@@ -90,40 +113,57 @@ func (v *verifier) checkInferred(d *dimension) error {
 	if err != nil {
 		return err
 	}
+	moved := map[int]bool{}
 	for _, file := range gone {
-		// Its members were published once, so the keys that use them are in order.
-		number := batchOf(file)
-		for _, issued := range d.issued {
-			d.inferred[issued.surrogate] = d.inferred[issued.surrogate] || issued.batch <= number
+		if moved[batchOf(file)] = true; v.inScope(batchOf(file)) {
+			v.report.skip(batchOf(file), "", file.Path+" was moved away")
 		}
-		for _, special := range d.state.Special {
-			d.inferred[special] = true
-		}
-		if v.inScope(number) {
-			v.report.skip(number, "", file.Path+" was moved away")
-		}
+	}
+	if len(gone) > 0 {
+		d.presumePublished(moved, batchOf(recorded[0]))
 	}
 
 	names := append(slices.Clone(d.NaturalKey), d.SurrogateKey, d.InferredFlag)
 	cursor := rows.Open(v.ctx, rows.Spec{Columns: rows.ColumnsOf(d.fields(names...))}, files...)
-	found, members := map[string]bool{}, int64(0)
+	flags := map[bool]any{}
+	for _, flag := range []bool{false, true} {
+		flags[flag], _ = rules.Literal(strconv.FormatBool(flag), d.field(d.InferredFlag).Type)
+	}
+	var members int64
 	for ; cursor.Next(); members++ {
 		at := Mismatch{File: cursor.File.Name, Record: cursor.Record, Column: d.SurrogateKey}
 		surrogate, _ := valueAt(cursor, len(d.NaturalKey)).(string)
 		issuedTo, issued := d.issuedTo[surrogate]
 		switch {
-		case found[surrogate]:
+		case d.inferred[surrogate] == seen:
 			check.fail(at.with("each member once", show(surrogate)+" again"))
 		case !issued && !d.isSpecial(surrogate):
 			check.fail(at.with("a key that was issued", show(surrogate)))
 		case issued && issuedTo != keyAt(cursor, d.keyer):
 			at.Column = d.NaturalKey[0]
 			check.fail(at.with("the natural key that "+show(surrogate)+" was issued for", show(valueAt(cursor, 0))))
+		case valueAt(cursor, len(names)-1) != flags[issued]:
+			at.Column = d.InferredFlag
+			check.fail(at.with(show(flags[issued]), show(valueAt(cursor, len(names)-1))))
 		}
-		found[surrogate], d.inferred[surrogate] = true, true
+		d.inferred[surrogate] = seen
 	}
 	check.Detail = fmt.Sprintf("%s, each once and under the key issued for it", count(members, "member"))
 	return check.failIfData(cursor.Err())
+}
+
+// presumePublished takes the members whose files were moved away for members all the same. The first
+// file, of the batch first, also has the members of earlier batches if a full refresh wrote it.
+func (d *dimension) presumePublished(moved map[int]bool, first int) {
+	keys := slices.Clone(d.state.Special)
+	for _, issued := range d.issued {
+		if moved[max(issued.batch, first)] {
+			keys = append(keys, issued.surrogate)
+		}
+	}
+	for _, key := range keys {
+		d.inferred[key] = max(d.inferred[key], presumed)
+	}
 }
 
 // isSpecial reports whether a key is the unknown or blank key of the dimension, or of one that shares its keys.
@@ -155,13 +195,16 @@ func (d *dimension) checkIssuedOnce(check *Check, since int) {
 
 // issuedFor returns the key that a lookup which misses a natural key should use, for each that has one.
 func (d *dimension) issuedFor() map[string]string {
-	keys := map[string]string{}
+	keys, starts := map[string]string{}, map[string]int64{}
 	for _, twin := range d.twins() {
 		for _, issued := range twin.issued {
-			// A key that the extract knows is missing only once its versions have ended, and its latest member follows them.
-			_, ended := d.periods[issued.key]
-			if _, known := keys[issued.key]; ended && issued.starts != nil || !ended && !known && issued.starts == nil {
-				keys[issued.key] = issued.surrogate
+			// A key that the extract knows is missing only once its versions have ended, and its member follows the last.
+			fits := issued.starts == rules.Always
+			if periods := d.periods[issued.key]; len(periods) > 0 {
+				fits = !fits && issued.starts <= periods[len(periods)-1].Until
+			}
+			if best, known := starts[issued.key]; fits && (!known || issued.starts > best) {
+				keys[issued.key], starts[issued.key] = issued.surrogate, issued.starts
 			}
 		}
 	}

@@ -40,7 +40,7 @@ func (f *fact) checkRekey() error {
 
 	pending := slices.DeleteFunc(slices.Clone(f.loads), func(l *load) bool { return !f.covers(l) || l.damaged })
 	var current *load
-	var seen int64
+	var searched int64
 	cursor := rows.Open(f.ctx, rows.Spec{})
 	defer func() { cursor.Close() }()
 	err := recipe.run(func() (stagedRow, error) {
@@ -56,8 +56,8 @@ func (f *fact) checkRekey() error {
 			}
 			cursor = f.open(current, batch.Facts, recipe.fields)
 		}
-		seen++
-		return stagedRow{seen, current.Time, cursor}, nil
+		searched++
+		return stagedRow{searched, current.Time, cursor}, nil
 	}, func(result sql.Row) error {
 		for i, l := range recipe.lookups {
 			key, isKey := valueAt(cursor, keyColumns[i]).(string)
@@ -67,7 +67,7 @@ func (f *fact) checkRekey() error {
 		}
 		return nil
 	})
-	check.Detail = fmt.Sprintf("%s searched for inferred and unknown keys that have a real member", count(seen, "row"))
+	check.Detail = fmt.Sprintf("%s searched for inferred and unknown keys that have a real member", count(searched, "row"))
 	return err
 }
 

@@ -162,9 +162,11 @@ func (r *csvReader) advance() bool {
 	}
 	if r.err == nil && r.mayBeRowCount() {
 		r.current.fields = slices.Clone(r.current.fields)
-		following := new(record)
+		following, line := new(record), r.records.lineCount
 		if r.err = r.records.next(following); r.err == nil {
 			r.following = following
+		} else if errors.Is(r.err, io.EOF) && r.records.lastText > line {
+			r.err = nil // a row of delimiters follows it
 		}
 	}
 	if r.err != nil {

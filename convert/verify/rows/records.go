@@ -34,6 +34,7 @@ type records struct {
 	text      []byte // the marked lines of the current record
 	served    int    // how much of text the parser has read
 	lineCount int64
+	lastText  int64 // the last line so far that is not empty
 }
 
 // record is valid until the next is read.
@@ -83,7 +84,9 @@ func (r *records) Read(into []byte) (int, error) {
 		} else if bytes.HasSuffix(line, []byte("\r")) {
 			mark = markCR
 		}
-		r.text = append(r.text, bytes.TrimRight(line, "\r\n")...)
+		if line = bytes.TrimRight(line, "\r\n"); len(line) > 0 {
+			r.text, r.lastText = append(r.text, line...), r.lineCount
+		}
 		r.text = append(append(append(r.text, r.delimiter...), mark...), '\n')
 	}
 	line := r.text[r.served:min(len(r.text), r.served+len(into))]
