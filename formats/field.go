@@ -48,3 +48,8 @@ func Names(fields []Field) []string {
 	}
 	return names
 }
+
+// SameShape reports whether two lists of fields have the same names and types, in the same order.
+func SameShape(a, b []Field) bool {
+	return slices.EqualFunc(a, b, func(x, y Field) bool { return x.Name == y.Name && x.Type == y.Type })
+}

@@ -209,16 +209,23 @@ func (l *Ledger) place(word uint64) {
 // hashed derives a key from the folded text of a natural key. Separate jobs and releases must
 // agree on it, so it never changes: docs/state.md gives the recipe.
 func (l *Ledger) hashed(key []*formats.Column, m Missing) int64 {
-	c := &l.comparer
-	c.left = c.left[:0]
-	for _, part := range key {
-		c.right = value.AppendText(c.right[:0], part, int(m.Row))
-		start := len(c.left)
-		c.left = c.rules.AppendFolded(c.left, c.right)
-		c.left = binary.LittleEndian.AppendUint32(c.left, uint32(len(c.left)-start))
-	}
-	if m.Start != Always {
-		c.left = binary.LittleEndian.AppendUint64(c.left, uint64(m.Start))
-	}
-	return firstNegative - int64(xxh3.Hash(c.left)>>2)
+	l.comparer.left = l.comparer.rules.AppendMember(l.comparer.left[:0], key, int(m.Row), m.Start)
+	return firstNegative - int64(xxh3.Hash(l.comparer.left)>>2)
 }
+
+// AppendMember appends bytes that are the same for all spellings of one inferred member, and for no other.
+func (r Rules) AppendMember(dst []byte, key []*formats.Column, row int, start int64) []byte {
+	var text [64]byte
+	for _, part := range key {
+		before := len(dst)
+		dst = r.AppendFolded(dst, value.AppendText(text[:0], part, row))
+		dst = binary.LittleEndian.AppendUint32(dst, uint32(len(dst)-before))
+	}
+	if start != Always {
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(start))
+	}
+	return dst
+}
+
+// Range returns the lowest and highest integer key issued; the lowest is the greater if there is none.
+func (l *Ledger) Range() (lowest, highest int64) { return intRange(l.Surrogate) }

@@ -33,9 +33,6 @@ func (c *Collision) Error() string {
 func (l *Ledger) Members() (map[Surrogate]int, error) {
 	members := make(map[Surrogate]int, l.Len())
 	for member := range l.Len() {
-		if l.Surrogate.IsNull(member) {
-			continue
-		}
 		key := SurrogateAt(l.Surrogate, member)
 		if other, taken := members[key]; taken {
 			if same, _ := l.comparer.sameKey(l.Key, member, l.Key, other); !same {
@@ -50,7 +47,7 @@ func (l *Ledger) Members() (map[Surrogate]int, error) {
 
 // CheckAgainst returns a *Collision if the extract gives an issued key to another natural key.
 func (l *Ledger) CheckAgainst(x *Index) error {
-	lowest, highest := intRange(l.Surrogate)
+	lowest, highest := l.Range()
 	integers := !l.Surrogate.Type.InBytes()
 	if l.Len() == 0 || integers && (highest < x.LowestKey || lowest > x.HighestKey) {
 		return nil
@@ -64,7 +61,7 @@ func (l *Ledger) CheckAgainst(x *Index) error {
 			continue
 		}
 		member, issued := members[SurrogateAt(x.Surrogate, row)]
-		if !issued || l.comparer.rules.IsBlank(l.Key, member) {
+		if !issued {
 			continue
 		}
 		if same, _ := l.comparer.sameKey(l.Key, member, x.Key, row); !same || l.comparer.rules.IsBlank(x.Key, row) {
@@ -99,8 +96,8 @@ func (l *Ledger) Arrivals(x *Index) []int32 {
 	return m.Rows
 }
 
-// Aliases maps each surrogate key that is one of several for its member to the one that stands
-// for them all: a row of the extract's surrogates. The ledger may be nil.
+// Aliases maps each surrogate key that is one of several for a member of the extract to the one
+// that stands for them all: a row of the extract's surrogates.
 func (x *Index) Aliases(l *Ledger) map[Surrogate]int32 {
 	aliases := map[Surrogate]int32{}
 	first := map[int32]int32{} // by leader
@@ -113,21 +110,14 @@ func (x *Index) Aliases(l *Ledger) map[Surrogate]int32 {
 			}
 		}
 	}
-	if l == nil {
-		return aliases
-	}
-	var m Matches
-	x.table.probe(l.Key, &m)
-	for member, row := range m.Rows {
-		if row >= 0 && x.HasHistory() {
-			var found bool
-			if row, found = first[row]; !found {
-				continue
-			}
+	for member, row := range l.Arrivals(x) {
+		if row < 0 || l.Surrogate.SameValue(member, x.Surrogate, int(row)) {
+			continue
 		}
-		if row >= 0 && !l.Surrogate.IsNull(member) && !l.Surrogate.SameValue(member, x.Surrogate, int(row)) {
-			aliases[SurrogateAt(l.Surrogate, member)] = row
+		if alias, found := aliases[SurrogateAt(x.Surrogate, int(row))]; found {
+			row = alias
 		}
+		aliases[SurrogateAt(l.Surrogate, member)] = row
 	}
 	return aliases
 }

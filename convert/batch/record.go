@@ -201,3 +201,10 @@ func (f *Fact) OutputFields() []formats.Field {
 	}
 	return fields
 }
+
+// Remove adds files to those that the batch removes.
+func (r *Record) Remove(files []File) {
+	for _, file := range files {
+		r.Removed = append(r.Removed, file.Path)
+	}
+}
