@@ -104,3 +104,10 @@ func withFields(theirs []formats.Field, ours ...formats.Field) []formats.Field {
 	}
 	return fields
 }
+
+// Table returns the folder of the table that the file belongs to, and false for a file of the state.
+func (f File) Table() (folder string, published bool) {
+	area, rest, _ := strings.Cut(f.Path, "/")
+	name, _, _ := strings.Cut(rest, "/")
+	return Area(area).Folder(name), area != stateFolder
+}

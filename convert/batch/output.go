@@ -5,6 +5,7 @@
 //	batches/N.json   the Record of batch N; written once, never changed or removed
 //	checkpoint.json  the State after some batch, so that opening reads few records
 //	hashes.json      content hashes of inputs by file version; a cache
+//	cache/           the indexes of `cache: disk`
 //	keys/, unique/   Parquet files listed in the records like any other
 //	work/N/          staged files and receipts of batch N, and its marker "pending"
 //	lock             the operating-system lock
@@ -30,6 +31,9 @@ const (
 	workFolder     = stateFolder + "/work"
 	checkpointName = stateFolder + "/checkpoint.json"
 	lockName       = stateFolder + "/lock"
+
+	// CacheFolder holds the indexes of `cache: disk`. Deleting it only costs time.
+	CacheFolder = stateFolder + "/cache"
 
 	checkpointEvery = 16
 )

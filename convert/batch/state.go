@@ -88,3 +88,12 @@ func (s *State) FilesIn(area Area, name string) []File {
 	})
 	return files
 }
+
+// FilesByLoad returns the files of FilesIn by the ID of their load.
+func (s *State) FilesByLoad(area Area, name string) map[string][]File {
+	files := map[string][]File{}
+	for _, file := range s.FilesIn(area, name) {
+		files[file.Load] = append(files[file.Load], file)
+	}
+	return files
+}

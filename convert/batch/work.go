@@ -103,6 +103,15 @@ func (w *Work) Receipts(ctx context.Context, prune bool) (map[string]*Receipt, e
 	return receipts, nil
 }
 
+// Discard removes a receipt and its files.
+func (w *Work) Discard(ctx context.Context, load string, files []File) error {
+	names := []string{w.Name(load + receiptSuffix)}
+	for _, file := range files {
+		names = append(names, file.Staged)
+	}
+	return each(names, func(name string) error { return w.store.Remove(ctx, name) })
+}
+
 // claim marks the files as used if all of them are present.
 func claim(files []File, used map[string]bool) bool {
 	for _, file := range files {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/factkey/factkey/convert/batch"
 	"github.com/factkey/factkey/convert/flow"
+	"github.com/factkey/factkey/convert/inputs"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/source"
@@ -153,6 +154,9 @@ func (d *Dimension) NaturalPart() int {
 // Notices returns what a person should know about the extract.
 func (d *Dimension) Notices() []string {
 	var notices []string
+	if d.isFirst() {
+		notices = inputs.Notices(d.Name, d.Columns)
+	}
 	if n := d.Index.Duplicates; n > 0 {
 		notices = append(notices, fmt.Sprintf("%s: `duplicates: %s` set aside %d of the extract's rows", d.Name, d.Duplicates, n))
 	}

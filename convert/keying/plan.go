@@ -250,15 +250,15 @@ func (s *step) name() string {
 	return s.dim.Name
 }
 
-// Era tells batch times apart only if a lookup at the batch time could give other answers.
-func (p *Plan) Era() string {
-	var eras []int64
+// Era tells batch times apart only if a lookup at the batch time could give other answers. It
+// is empty for a fact without such lookups.
+func (p *Plan) Era() (era string) {
 	for _, s := range p.steps {
 		if s.dim.Index.HasHistory() && s.asOf < 0 {
-			eras = append(eras, s.dim.Index.Era(p.now))
+			era += fmt.Sprintln(s.dim.Index.Era(p.now))
 		}
 	}
-	return fmt.Sprint(eras)
+	return era
 }
 
 // AwaitsKeys reports whether a lookup reads a key that an earlier one may infer.

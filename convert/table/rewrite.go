@@ -7,6 +7,7 @@ import (
 
 	"github.com/factkey/factkey/convert/batch"
 	"github.com/factkey/factkey/convert/flow"
+	"github.com/factkey/factkey/convert/inputs"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/csv"
 	"github.com/factkey/factkey/formats/fault"
@@ -48,32 +49,54 @@ func Locate(ctx context.Context, out *batch.Output, file batch.File, purpose str
 // unpartitioned layout: cast where their type differs, NULL where the file lacks them, and
 // constant where constants has a single row for them.
 func Rewrite(ctx context.Context, out *batch.Output, file batch.File, layout *Layout, constants map[int]*formats.Column, target Target) (batch.File, error) {
-	input, err := Open(ctx, out, file, "rewrite it with its new columns or types")
-	if err != nil {
-		return batch.File{}, err
-	}
-	defer input.Close()
-	reader, err := input.Read(layout.Fields, 0)
-	if err != nil {
-		return batch.File{}, err
-	}
 	target.Load, target.Path = file.Load, func(string) string { return file.Path }
+	return Concatenate(ctx, out, []batch.File{file}, layout, constants, target)
+}
+
+// Concatenate is Rewrite for the rows of several files, which go to the target's path.
+func Concatenate(ctx context.Context, out *batch.Output, files []batch.File, layout *Layout, constants map[int]*formats.Column, target Target) (batch.File, error) {
 	writer := NewWriter(layout, target)
 	defer writer.Abort()
 	type item = flow.Item[encoding]
-	err = flow.Splits(ctx, reader, target.Threads,
-		flow.Stage[item]{Do: func(it *item) (err error) {
-			if bad := it.Bad(); len(bad) > 0 {
-				return bad[0].Fault
-			}
-			it.Scratch.part, err = layout.Prepare(&it.Scratch.encoder, &withConstants{Rows: it.Split, n: it.Rows, constants: constants}, it.Rows)
-			return err
-		}},
-		flow.Stage[item]{Ordered: true, Do: func(it *item) error { return writer.Append(ctx, it.Scratch.part) }})
-	if err != nil {
-		return batch.File{}, err
+	for _, file := range files {
+		input, err := Locate(ctx, out, file, "rewrite it with its new columns or types")
+		if err != nil {
+			return batch.File{}, err
+		}
+		err = Scan(ctx, input, csv.Options{}, layout.Fields, target.Threads,
+			flow.Stage[item]{Do: func(it *item) (err error) {
+				it.Scratch.part, err = layout.Prepare(&it.Scratch.encoder, &withConstants{Rows: it.Split, n: it.Rows, constants: constants}, it.Rows)
+				return err
+			}},
+			flow.Stage[item]{Ordered: true, Do: func(it *item) error { return writer.Append(ctx, it.Scratch.part) }})
+		if err != nil {
+			return batch.File{}, err
+		}
 	}
 	return writer.finishOne(ctx)
+}
+
+// Scan passes the splits of a file through some stages. A bad row is an error.
+func Scan[W any](ctx context.Context, file source.File, options csv.Options, fields []formats.Field, threads int, stages ...flow.Stage[flow.Item[W]]) error {
+	input, err := source.Open(ctx, file, options)
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	reader, err := input.Read(fields, 0)
+	if err != nil {
+		return err
+	}
+	refuseBad := flow.Stage[flow.Item[W]]{Do: func(it *flow.Item[W]) error {
+		if bad := it.Bad(); len(bad) > 0 {
+			return inputs.WithoutRejectRemedy(bad[0].Fault)
+		}
+		return nil
+	}}
+	if err := flow.Splits(ctx, reader, threads, append([]flow.Stage[flow.Item[W]]{refuseBad}, stages...)...); err != nil {
+		return err
+	}
+	return input.Unchanged()
 }
 
 // Generate stages one file of n rows, which fill supplies in parallel, some at a time.

@@ -1,0 +1,134 @@
+package convert
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/factkey/factkey/convert/batch"
+	"github.com/factkey/factkey/convert/table"
+	"github.com/factkey/factkey/convert/unique"
+	"github.com/factkey/factkey/formats/source"
+)
+
+// sampledKeys is how many different missing keys of a lookup the summary looks at.
+const sampledKeys = 2000
+
+// task is one load of a batch, from its input file to its receipt.
+type task struct {
+	pending
+	batch.Receipt
+	reused bool
+
+	input   *source.Table
+	writers [destinations]*table.Writer
+	// finished is closed once the receipt is complete or err is set.
+	finished chan struct{}
+	previous *task
+	err      error
+}
+
+// factLoads is a fact's part of an attempt.
+type factLoads struct {
+	*attempt
+	*factPlan
+	tasks  []*task
+	loaded *unique.Set // nil without `unique`
+	misses []map[string]int64
+}
+
+func (a *attempt) newLoads(f *factPlan) *factLoads {
+	l := &factLoads{attempt: a, factPlan: f}
+	for range f.Lookups {
+		l.misses = append(l.misses, map[string]int64{})
+	}
+	rules, extracts := batch.RulesDigest(a.job, f.Fact), batch.ExtractsDigest(f.Fact, a.dimensions.InputsOf)
+	a.basis = chain(a.basis, extracts, describeFields(f.plan.Shape.Fields()), f.plan.Era())
+	for _, p := range slices.Concat(f.retries, f.fresh) {
+		a.loads++
+		load := &batch.Load{
+			ID: batch.LoadID(a.work.Batch, a.loads), Batch: a.work.Batch, Fact: f.Name, Input: batch.Input{Name: p.file.Name},
+			Skipped: p.skip, Time: a.Time, Since: a.Time, Rules: rules, Extracts: extracts, Lookups: f.plan.NewCounts(),
+		}
+		if p.origin != nil {
+			load.Input, load.RetryOf, load.Since = p.origin.Input, p.origin.ID, p.origin.Since
+		}
+		l.tasks = append(l.tasks, &task{pending: p, Receipt: batch.Receipt{Load: load}})
+	}
+	return l
+}
+
+// loadFact converts a fact's files, or reuses the work of an earlier attempt, and adds them to the record.
+func (a *attempt) loadFact(ctx context.Context, f *factPlan) error {
+	l := a.newLoads(f)
+	if len(l.tasks) > 0 && len(f.Unique) > 0 {
+		err := l.readLoaded(ctx)
+		if l.loaded != nil {
+			defer l.loaded.Close()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	reused, err := l.reuse(ctx)
+	if err == nil {
+		err = l.convert(ctx, l.tasks[reused:])
+	}
+	if err == nil {
+		err = l.summarise()
+	}
+	for _, t := range l.tasks {
+		if err == nil {
+			err = l.enter(ctx, t)
+		}
+	}
+	return err
+}
+
+// summarise adds up the loads, and fails the batch if a lookup missed too often.
+func (l *factLoads) summarise() error {
+	summary, totals := &FactSummary{Files: len(l.fresh), Lookups: []LookupSummary{}}, l.plan.NewCounts()
+	for _, t := range l.tasks {
+		summary.Add(t.Load.Counts)
+		l.summary.Exceptions += t.Load.Exceptions
+		if t.reused && t.origin == nil {
+			summary.Reused++
+		}
+		for i := range totals {
+			totals[i].Add(t.Load.Lookups[i])
+		}
+	}
+	l.summary.Facts[l.Name] = summary
+	for i, counts := range totals {
+		lookup := LookupSummary{LookupCounts: counts, TopMissing: Commonest(l.misses[i], shownKeys), Hints: []string{}}
+		for _, rows := range l.misses[i] {
+			lookup.Sampled += rows
+		}
+		summary.Lookups = append(summary.Lookups, lookup)
+	}
+	for i, lookup := range summary.Lookups {
+		if err := l.plan.CheckMissing(i, lookup.LookupCounts); err != nil {
+			if len(lookup.TopMissing) > 0 {
+				err.Value = lookup.TopMissing[0].Key
+				err.Problem += ", such as " + strings.Join(append([]string{quoteKeys(lookup.TopMissing)}, lookup.Hints...), "; ")
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+// enter adds a finished load to the record, unless it retried rows that are all still held.
+func (l *factLoads) enter(ctx context.Context, t *task) error {
+	if t.origin != nil && t.Load.Counts.Held == t.Load.Counts.Retried {
+		if l.DryRun {
+			return nil
+		}
+		return l.work.Discard(ctx, t.Load.ID, t.Files)
+	}
+	l.record.Loads, l.record.Added = append(l.record.Loads, t.Load), append(l.record.Added, t.Files...)
+	if t.origin != nil {
+		l.record.Removed = append(l.record.Removed, t.held.Path)
+	}
+	return nil
+}

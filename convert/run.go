@@ -1,0 +1,152 @@
+package convert
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/factkey/factkey/convert/batch"
+	"github.com/factkey/factkey/convert/dimension"
+	"github.com/factkey/factkey/convert/keying"
+	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/store"
+)
+
+func (s *session) selectAll(ctx context.Context) (selections []*selection, hasWork bool, err error) {
+	for i := range s.job.Facts {
+		sel, err := s.selectFiles(ctx, &s.job.Facts[i])
+		if err != nil {
+			return nil, false, err
+		}
+		selections, hasWork = append(selections, sel), hasWork || len(sel.fresh)+len(sel.retries) > 0
+	}
+	return selections, hasWork, nil
+}
+
+func (s *session) run(ctx context.Context) error {
+	selections, hasWork, err := s.selectAll(ctx)
+	if err != nil {
+		return err
+	}
+	if hasWork || s.FullRefresh || batch.JobDigest(s.job) != s.out.State.Job {
+		s.summary.Batch++
+		if err := s.load(ctx, selections); err != nil || s.summary.Status == StatusOK {
+			return err
+		}
+		s.summary.Batch--
+	}
+	return s.nothingNew(ctx)
+}
+
+// load attempts the batch on guessed types, and again on sure ones if a value belies the guess.
+func (s *session) load(ctx context.Context, selections []*selection) error {
+	work := s.out.Begin()
+	for thorough := false; ; thorough = true {
+		a := &attempt{session: s, work: work}
+		if !s.DryRun {
+			var err error
+			if a.receipts, err = work.Receipts(ctx, !store.IsRemote(s.Output)); err != nil {
+				return err
+			}
+		}
+		// Finished work may rest on types that an earlier attempt had to find the thorough way.
+		err := a.run(ctx, selections, thorough || len(a.receipts) > 0)
+		if thorough || !errors.Is(err, keying.ErrRespell) {
+			return err
+		}
+	}
+}
+
+// attempt is one go at a batch.
+type attempt struct {
+	*session
+	work       *batch.Work
+	receipts   map[string]*batch.Receipt
+	dimensions *dimension.Set
+	record     *batch.Record
+
+	loads    int    // how many the batch has numbered
+	basis    string // see batch.Receipt
+	progress Progress
+}
+
+func (a *attempt) run(ctx context.Context, selections []*selection, thorough bool) (err error) {
+	if a.dimensions, err = a.loadDimensions(ctx, a.DryRun); err != nil {
+		return err
+	}
+	defer a.dimensions.Close()
+	facts := make([]*factPlan, len(selections))
+	for i, sel := range selections {
+		if facts[i], err = a.planFact(ctx, sel, a.dimensions, thorough); err != nil {
+			return err
+		}
+	}
+	a.begin(facts)
+	for _, f := range facts {
+		if err := a.withdraw(ctx, f, a.record); err != nil {
+			return err
+		}
+		if err := a.loadFact(ctx, f); err != nil {
+			return err
+		}
+	}
+	for _, d := range a.dimensions.All {
+		if n := d.Unrepaired(); n > 0 {
+			a.summary.notice("%s: %d of the inferred members have arrived under another key; `factkey rekey` repairs the facts that use the old keys", d.Name, n)
+		}
+	}
+	if len(a.record.Loads) == 0 && !a.FullRefresh && !a.dimensions.Reshaped() && !slices.ContainsFunc(facts, (*factPlan).isReshaped) {
+		return nil
+	}
+	for _, f := range facts {
+		if err := a.reshape(ctx, f, a.work, a.record); err != nil {
+			return err
+		}
+	}
+	return a.commit(ctx, a.work, a.record, a.dimensions)
+}
+
+func (a *attempt) begin(facts []*factPlan) {
+	kind := batch.KindLoad
+	if a.FullRefresh {
+		kind = batch.KindRefresh
+	}
+	a.record, a.summary.Exceptions = a.newRecord(kind), 0
+	a.basis = chain("", Version(), string(kind), a.record.Job)
+	for _, d := range a.dimensions.All {
+		a.basis = chain(a.basis, describeFields(d.Columns))
+	}
+	for _, f := range facts {
+		a.record.Facts[f.Name] = f.plan.Shape
+		for _, p := range slices.Concat(f.retries, f.fresh) {
+			a.progress.Total += p.file.Info.Size
+		}
+	}
+}
+
+// nothingNew says whether the published facts may be out of date.
+func (s *session) nothingNew(ctx context.Context) error {
+	const advice = "the published facts are as they were: `factkey rekey` repairs inferred and unknown keys, and `run --full-refresh` rebuilds everything"
+	state := s.out.State
+	if batch.JobDigest(s.job) != state.Job {
+		s.summary.notice("the job has changed since batch %d, and %s", state.Batch, advice)
+	}
+	for _, d := range s.job.Dimensions {
+		files, err := s.finder.Find(ctx, d.Source)
+		if err != nil {
+			return err
+		}
+		current, err := s.hashWhere(ctx, files, anyFile)
+		if err != nil && fault.From(err).Class == fault.IO {
+			return err
+		}
+		sameContent := func(a, b batch.Input) bool { return a.Content == b.Content }
+		if earlier := state.Dimensions[d.Name]; earlier != nil && !slices.EqualFunc(earlier.Extract, current, sameContent) {
+			s.summary.notice("the extract of %s has changed since batch %d, and %s", d.Name, state.Batch, advice)
+		}
+	}
+	if s.DryRun {
+		return nil
+	}
+	return s.hashes.Save(ctx, s.Store)
+}

@@ -1,0 +1,236 @@
+package convert
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/factkey/factkey/convert/batch"
+	"github.com/factkey/factkey/convert/flow"
+	"github.com/factkey/factkey/convert/inputs"
+	"github.com/factkey/factkey/convert/job"
+	"github.com/factkey/factkey/convert/keying"
+	"github.com/factkey/factkey/convert/table"
+	"github.com/factkey/factkey/formats/csv"
+	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/source"
+)
+
+// selection is what a batch will read of one fact.
+type selection struct {
+	*job.Fact
+	earlier   *batch.Fact // nil before its first batch
+	retries   []pending
+	fresh     []pending
+	withdrawn []*batch.Load
+}
+
+// pending is a file to read: an input, or the held rows of an earlier load.
+type pending struct {
+	file source.File
+	skip int64
+	// For held rows: their file in the output, and the load that wrote it.
+	held   batch.File
+	origin *batch.Load
+}
+
+func (sel *selection) path(setting string) string { return "facts." + sel.Name + "." + setting }
+
+func (sel *selection) csvOptions() csv.Options {
+	return inputs.CSVOptions(&sel.Table, keying.SourceColumns(sel.Fact))
+}
+
+// selectFiles decides which of a fact's files the batch reads.
+func (s *session) selectFiles(ctx context.Context, fact *job.Fact) (*selection, error) {
+	sel := &selection{Fact: fact, earlier: s.out.State.Facts[fact.Name]}
+	found, err := s.finder.Find(ctx, fact.Source)
+	if err != nil {
+		return nil, err
+	}
+	if found = slices.DeleteFunc(found, s.isOwnFile); len(found) == 0 && sel.earlier == nil {
+		return nil, inputs.NoFiles(s.job, sel.path("source"), fact.Source)
+	}
+	loads := s.out.State.LoadsOf(fact.Name)
+	if s.FullRefresh {
+		if err := s.checkRefreshable(ctx, sel, found, loads); err != nil {
+			return nil, err
+		}
+		loads = nil
+	}
+	latest := map[string]*batch.Load{}
+	for _, load := range loads {
+		if load.RetryOf == "" {
+			latest[load.Input.Name] = load
+		}
+	}
+	current, err := s.hashWhere(ctx, found, func(file source.File) bool { return latest[file.Name] != nil })
+	if err != nil {
+		return nil, err
+	}
+	var newNames []source.File
+	for i, file := range found {
+		switch last := latest[file.Name]; {
+		case last == nil:
+			newNames = append(newNames, file)
+		case last.Input.Content != current[i].Content:
+			if err := s.selectChanged(ctx, sel, file, last, loads); err != nil {
+				return nil, err
+			}
+		}
+	}
+	loads = slices.DeleteFunc(loads, func(load *batch.Load) bool { return slices.Contains(sel.withdrawn, load) })
+	if err := s.selectNew(ctx, sel, newNames, loads); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(sel.fresh, func(a, b pending) int { return strings.Compare(a.file.Name, b.file.Name) })
+	return sel, s.selectHeld(ctx, sel, loads)
+}
+
+// hashWhere describes the content of the files that are wanted, in parallel.
+func (s *session) hashWhere(ctx context.Context, files []source.File, wanted func(source.File) bool) ([]batch.Input, error) {
+	described := make([]batch.Input, len(files))
+	return described, flow.Each(ctx, s.Threads, len(files), func(i int) (err error) {
+		if wanted(files[i]) {
+			described[i], err = s.hashes.Of(ctx, files[i])
+		}
+		return err
+	})
+}
+
+func records(load *batch.Load) int64 { return load.Skipped + load.Counts.Read }
+
+// selectChanged handles a loaded name that has new content.
+func (s *session) selectChanged(ctx context.Context, sel *selection, file source.File, last *batch.Load, loads []*batch.Load) error {
+	next := pending{file: file}
+	switch {
+	case sel.ChangedFiles == job.ChangedReplace:
+		for _, load := range loads {
+			if load.Input.Name == file.Name {
+				sel.withdrawn = append(sel.withdrawn, load)
+			}
+		}
+	case records(last) == 0: // it was empty, so nothing can be lost or doubled
+	case sel.ChangedFiles == job.ChangedAppend:
+		growth, err := source.Grew(ctx, file, last.Input.Content)
+		if err != nil {
+			return err
+		}
+		if growth == source.GrownMidRecord {
+			return fault.New(fault.Data, "batch %d loaded this file while its last record was unfinished, and that record has since grown", last.Batch).
+				In(file.Name).Fix("run once with `changed_files: replace`, or with --full-refresh")
+		}
+		if growth == source.Grown {
+			next.skip = records(last)
+		}
+	default:
+		return fault.New(fault.Data, "batch %d loaded a file of this name, and its content has changed since", last.Batch).In(file.Name).
+			Fix("set `changed_files: replace` if it is a correction, or `changed_files: append` if it holds new rows")
+	}
+	sel.fresh = append(sel.fresh, next)
+	return nil
+}
+
+// selectNew adds the files with new names, unless their bytes were seen before. Only files that
+// have the size of another are hashed for that.
+func (s *session) selectNew(ctx context.Context, sel *selection, files []source.File, loads []*batch.Load) error {
+	seen, sizes := map[string]string{}, map[int64]int{}
+	// The same bytes in two partitions are different rows.
+	identity := func(input batch.Input) string { return fmt.Sprint(input.Content, source.PartitionsOf(input.Name)) }
+	if sel.RepeatedFiles != job.RepeatedLoad {
+		for _, load := range loads {
+			seen[identity(load.Input)] = load.Input.Name
+			sizes[load.Input.StoredSize]++
+		}
+		for _, file := range files {
+			sizes[file.Info.Size]++
+		}
+	}
+	hashed, err := s.hashWhere(ctx, files, func(file source.File) bool { return sizes[file.Info.Size] > 1 })
+	if err != nil {
+		return err
+	}
+	for i, file := range files {
+		twin, repeated := seen[identity(hashed[i])]
+		if repeated {
+			if repeated, err = inputs.HoldsRows(ctx, file, sel.csvOptions()); err != nil {
+				return err
+			}
+		} else if hashed[i].Name != "" {
+			seen[identity(hashed[i])] = file.Name
+		}
+		switch {
+		case !repeated:
+			sel.fresh = append(sel.fresh, pending{file: file})
+		case sel.RepeatedFiles == job.RepeatedSkip:
+			s.summary.notice("skipped %s, which has the same bytes as %s", fault.Printable(file.Name), fault.Printable(twin))
+		default:
+			return fault.New(fault.Data, "this file has the same bytes as %s", twin).In(file.Name).
+				Fix("set `repeated_files: skip` if it was sent twice, or `repeated_files: load` if its rows are new")
+		}
+	}
+	return nil
+}
+
+func (s *session) selectHeld(ctx context.Context, sel *selection, loads []*batch.Load) error {
+	if len(loads) == 0 {
+		return nil
+	}
+	for _, file := range s.out.State.FilesIn(batch.Held, sel.Name) {
+		origin := s.out.State.Loads[file.Load]
+		if slices.Contains(sel.withdrawn, origin) {
+			continue
+		}
+		located, err := table.Locate(ctx, s.out, file, "retry its held rows")
+		if err != nil {
+			return err
+		}
+		sel.retries = append(sel.retries, pending{file: located, held: file, origin: origin})
+	}
+	return nil
+}
+
+// checkRefreshable refuses a full refresh that would lose rows.
+func (s *session) checkRefreshable(ctx context.Context, sel *selection, found []source.File, loads []*batch.Load) error {
+	if len(sel.Existing) > 0 {
+		return s.job.Errorf(sel.path("existing"), "a full refresh would skip the rows that are in `existing` because factkey loaded them, and so lose them").
+			Fix("remove `existing` for this run")
+	}
+	names, sizes, last := map[string]bool{}, map[int64]bool{}, map[string]*batch.Load{}
+	for _, file := range found {
+		names[file.Name] = true
+	}
+	var gone []*batch.Load
+	for _, load := range loads {
+		if load.RetryOf != "" {
+			continue
+		}
+		// Under `changed_files: append`, a later drop may have overwritten this one.
+		if before := last[load.Input.Name]; before != nil && load.Skipped == 0 {
+			gone = append(gone, before)
+		}
+		last[load.Input.Name] = load
+	}
+	for _, load := range loads {
+		if last[load.Input.Name] == load && !names[load.Input.Name] {
+			gone = append(gone, load)
+		}
+	}
+	for _, load := range gone {
+		sizes[load.Input.StoredSize] = true
+	}
+	hashed, err := s.hashWhere(ctx, found, func(file source.File) bool { return sizes[file.Info.Size] })
+	if err != nil {
+		return err
+	}
+	for _, load := range gone {
+		renamed := slices.ContainsFunc(hashed, func(input batch.Input) bool { return input.Content == load.Input.Content })
+		if !renamed && records(load) > 0 {
+			return fault.New(fault.Data, "the file that batch %d loaded under this name is gone, so a full refresh would lose its rows", load.Batch).
+				In(load.Input.Name).Fix("put it back where `source` finds it, or rebuild into an empty folder")
+		}
+	}
+	return nil
+}
+
+func anyFile(source.File) bool { return true }
