@@ -239,9 +239,6 @@ func (d *dimension) settle(versions map[string][]rules.Version) error {
 		if clash != nil && (first == nil || clash.Row < first.Row) {
 			first = clash
 		}
-		if len(periods) == 0 {
-			periods = []rules.Period{{From: rules.Always, Until: rules.Always, Row: ofKey[0].Row}} // known, but never valid
-		}
 		d.periods[key] = periods
 		delete(versions, key)
 	}

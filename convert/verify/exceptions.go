@@ -3,11 +3,13 @@ package verify
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/factkey/factkey/convert/batch"
+	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/formats"
 )
 
@@ -116,8 +118,7 @@ func (c *comparison) logRow(e entry) []cell {
 	var parts []any
 	for _, part := range e.lookup.key {
 		names, parts = append(names, part.Name), append(parts, c.cellOf(part).value())
-		// The log has the text of the type that the column had then.
-		row[logNaturalKey].ignored = row[logNaturalKey].ignored || part.giver == nil && len(c.input.spec.Columns[part.column].Widened) > 0
+		row[logNaturalKey].ignored = row[logNaturalKey].ignored || !c.knowsLogged(part, e)
 	}
 	row[logColumns].text, row[logDimension].text, row[logNaturalKey].text = strings.Join(names, ","), e.lookup.Dimension, parts[0]
 	if len(parts) > 1 {
@@ -125,6 +126,15 @@ func (c *comparison) logRow(e entry) []cell {
 		row[logNaturalKey].text = string(array)
 	}
 	return row
+}
+
+// knowsLogged reports whether the text that the log has for a part of a key can be told. It cannot if the
+// column had another type then, or is an inferred key that had not been issued.
+func (c *comparison) knowsLogged(part operand, e entry) bool {
+	if l := part.giver; l != nil {
+		return e.surrogate != nil && part.mayBeNew || part.column != l.surrogate || l.policy(l.reasonIn(c.result)) != job.Infer
+	}
+	return len(c.input.spec.Columns[part.column].Widened) == 0
 }
 
 // sameLogText allows for the ways in which names and JSON can be spelled.
@@ -136,10 +146,7 @@ func sameLogText(column int, expected, found any) bool {
 		return formats.NameKey(want) == formats.NameKey(got)
 	case column == logNaturalKey && strings.HasPrefix(want, "["):
 		var wantParts, gotParts []any
-		decoder := json.NewDecoder(strings.NewReader(got))
-		decoder.UseNumber()
-		return json.Unmarshal([]byte(want), &wantParts) == nil && decoder.Decode(&gotParts) == nil &&
-			slices.EqualFunc(wantParts, gotParts, func(a, b any) bool { return (a == nil) == (b == nil) && fmt.Sprint(a) == fmt.Sprint(b) })
+		return json.Unmarshal([]byte(want), &wantParts) == nil && json.Unmarshal([]byte(got), &gotParts) == nil && reflect.DeepEqual(wantParts, gotParts)
 	}
 	return false
 }

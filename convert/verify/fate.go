@@ -36,7 +36,7 @@ type entry struct {
 func (l *recipeLookup) reasonIn(result sql.Row) reason { return reason(result[l.reason].(string)) }
 
 // decide returns the fate of a row that could be read, and appends its exceptions.
-// A retried row is not logged for being held again.
+// A lookup that would hold a retried row is not logged again.
 func (r *recipe) decide(result sql.Row, retried bool, entries []entry) (fate, []entry) {
 	deciding, passes := r.applyFilters(result)
 	outcome := written
@@ -57,7 +57,8 @@ func (r *recipe) decide(result sql.Row, retried bool, entries []entry) (fate, []
 	for _, l := range deciding {
 		why := l.reasonIn(result)
 		policy := l.policy(why)
-		if policy == "" || why == blank && l.QuietBlanks && policy != job.Reject || outcome == held && (retried || policy != job.Hold) {
+		if policy == "" || why == blank && l.QuietBlanks && policy != job.Reject ||
+			policy == job.Hold && retried || outcome == held && policy != job.Hold {
 			continue
 		}
 		logged := entry{lookup: l, reason: why, action: string(policy)}
@@ -84,7 +85,7 @@ func (r *recipe) applyFilters(result sql.Row) (deciding []*recipeLookup, passes 
 		if sql.IsTrue(result[filter.passes]) {
 			continue
 		}
-		missed := missedFeeders(filter.giver, result, nil)
+		missed := slices.DeleteFunc(filter.giver.feeders(), func(l *recipeLookup) bool { return l.reasonIn(result) == matched })
 		if len(missed) == 0 {
 			return nil, false
 		}
@@ -97,13 +98,18 @@ func (r *recipe) applyFilters(result sql.Row) (deciding []*recipeLookup, passes 
 	return slices.Compact(deciding), false
 }
 
-// missedFeeders appends a lookup that did not match, and those that missed before it and feed it.
-func missedFeeders(l *recipeLookup, result sql.Row, missed []*recipeLookup) []*recipeLookup {
-	if l == nil || l.reasonIn(result) == matched || slices.Contains(missed, l) {
-		return missed
+// feeders returns the lookups that a lookup's columns depend on, and the lookup itself.
+func (l *recipeLookup) feeders() []*recipeLookup {
+	if l == nil {
+		return nil
 	}
-	for _, needed := range l.needs {
-		missed = missedFeeders(needed, result, missed)
+	all := []*recipeLookup{l}
+	for i := 0; i < len(all); i++ {
+		for _, needed := range all[i].needs {
+			if !slices.Contains(all, needed) {
+				all = append(all, needed)
+			}
+		}
 	}
-	return append(missed, l)
+	return all
 }

@@ -146,7 +146,7 @@ func (f *fact) findHeldFile(in *input) (bool, error) {
 	}
 	fields := f.fieldsOf(batch.Held)
 	in.file, in.numbered = present[0], true
-	in.spec.Columns = append(sourceColumns(f.shape), rows.Column{Field: fields[len(fields)-1]})
+	in.spec.Columns = append(f.sourceColumns(), rows.Column{Field: fields[len(fields)-1]})
 	return true, nil
 }
 
@@ -176,10 +176,10 @@ func (f *fact) findHeldRecords(in *input) (first *load, err error) {
 	return first, log.cursor.Err()
 }
 
-func sourceColumns(shape *batch.Fact) []rows.Column {
-	columns := make([]rows.Column, len(shape.Source))
-	for i, column := range shape.Source {
-		columns[i] = rows.Column{Field: column.Field, Optional: column.Optional}
+func (f *fact) sourceColumns() []rows.Column {
+	columns := make([]rows.Column, len(f.shape.Source))
+	for i, column := range f.shape.Source {
+		columns[i] = rows.Column{Field: column.Field, Optional: column.Optional || formats.IndexOfName(f.Drop, column.Name) >= 0}
 	}
 	return columns
 }
@@ -187,15 +187,17 @@ func sourceColumns(shape *batch.Fact) []rows.Column {
 // columnsAt returns the source columns as a batch read them, and as they were widened later: the
 // text of an old integer is that of the number, however the input spelled it.
 func (f *fact) columnsAt(number int) ([]rows.Column, error) {
-	columns := sourceColumns(f.shape)
+	columns := f.sourceColumns()
 	if number == f.out.State.Batch {
 		return columns, nil
 	}
 	shapes, err := f.earlierShapes()
 	for _, earlier := range shapes {
 		for i := range columns {
-			if then, found := earlier.types[formats.NameKey(columns[i].Name)]; found && then.Type != columns[i].Type {
-				columns[i].Widened = slices.Insert(columns[i].Widened, 0, columns[i].Type)
+			if then, found := earlier.types[formats.NameKey(columns[i].Name)]; found {
+				if then.Type != columns[i].Type {
+					columns[i].Widened = slices.Insert(columns[i].Widened, 0, columns[i].Type)
+				}
 				columns[i].Field = then
 			}
 		}

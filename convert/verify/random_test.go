@@ -30,6 +30,8 @@ dimensions:
   item: {source: item.csv, natural_key: code, surrogate_key: item_key, duplicates: %s, types: {starts: date, ends: date, code: string, kind: string}, %s, %s}
   kind: {source: kind.csv, natural_key: kind, surrogate_key: kind_key, blank_key: 0, new_keys: %s}
   zone: {source: zone.csv, natural_key: [zone, floor], surrogate_key: zone_key}
+  twin: {source: zone.csv, natural_key: [zone, floor], surrogate_key: zone_key, %s}
+  area: {source: area.csv, natural_key: zone_key, surrogate_key: %s}
 facts:
   f:
     source: f/*.csv
@@ -39,13 +41,16 @@ facts:
       - {dimension: item, as_of: %s, take: kind, %s}
       - {dimension: kind, take: label, %s}
       - {dimension: zone, %s}
+      - {dimension: twin, columns: [zone, n], as: twin_key, %s}
+      - {dimension: area, as: area_key, take: size, %s}
     %s
     %s
     %s`,
 			one("min", "max"), one("valid_from: starts", "valid_from: starts, valid_to: ends", "valid_from: starts, valid_to: ends, valid_to_inclusive: false"),
-			one("case: exact", "trim: right", "trim: none", "defaults: {kind: k}", "where: {kind: [K, m]}"), one("negative", "next", "hash"),
-			one("day", "day", "now"), policies(), policies(), policies(),
-			one("", "", "where: {kind: K}", "where: {label: [big], zone: [N, S]}", "where: {n: [1, 2]}"),
+			one("case: exact", "trim: right", "trim: none", "defaults: {kind: k}", "where: {kind: [K, m]}"), one("negative", "hash"),
+			one("unknown_key: -2", "case: exact"), one("zone_key, unknown_key: -5, blank_key: -6", "area_key"),
+			one("day", "day", "now"), policies(), policies(), policies(), policies(), policies(),
+			one("", "", "where: {kind: K}", "where: {label: [big], zone: [N, S]}", "where: {n: [1, 2]}", "where: {size: 5}"),
 			one("", "", "unique: [n, item_key]", "unique: [day]"), one("", "", "partition_by: label", "drop: code")))
 
 		lines := func(header string, most int, line func(i int) string) string {
@@ -62,7 +67,13 @@ facts:
 				items = lines(items, 5, func(i int) string {
 					return fmt.Sprintf("%d,%s,%s,%s,%s", 100*number+i, code(), day(), day(), one("k", "K", "m", "x", ""))
 				})
+				if number > 0 && rapid.Bool().Draw(t, "load back") {
+					placeholders, err := p.query("SELECT item_key, code, starts, ends, kind FROM inferred_item WHERE is_inferred", "csv")
+					p.must(err)
+					items += "\n" + strings.SplitN(placeholders, "\n", 2)[1]
+				}
 				p.write("item.csv", items)
+				p.write("area.csv", "area_key,zone_key,size\n7,1,5\n"+one("8,2,6", "9,-1,5"))
 				p.write("kind.csv", "kind_key,kind,label\n1,k,big\n"+fmt.Sprintf(one("%d0,m,small", "%d0,x,big"), number+1))
 				p.write("zone.csv", "zone_key,zone,floor\n1,N,1\n"+one("2,S,1", "3,N,2"))
 			}

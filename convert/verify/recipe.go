@@ -58,6 +58,8 @@ type operand struct {
 	sql    string
 	giver  *recipeLookup // nil if it is fed in
 	column int           // among the fields, or in the result
+	// mayBeNew marks the key of a lookup that infers, unless it is the natural key.
+	mayBeNew bool
 }
 
 type recipeLookup struct {
@@ -214,6 +216,12 @@ func (r *recipe) addJoin(l *recipeLookup) {
 		}
 		why.when(fmt.Sprintf("s.%s IN (%s)", needed.column("reason"), strings.Join(stops, ", ")), quoted(notMade))
 	}
+	for _, part := range l.key {
+		if part.mayBeNew {
+			// No extract can hold a key that was issued in its absence.
+			why.when(fmt.Sprintf("s.%s = %s AND NOT %s <=> %s", part.giver.column("reason"), quoted(notFound), key, literal(rules.Blank)), quoted(notFound))
+		}
+	}
 	if l.dimension.hasHistory() {
 		join += fmt.Sprintf(" AND m.valid_from = %s(%s, %s)", r.periodFunction(l), key, asOf)
 		why.when(fmt.Sprintf("m.valid_from <= %s AND %[1]s < m.valid_until", asOf), quoted(matched))
@@ -249,28 +257,17 @@ func (l *recipeLookup) takeName(i int) string {
 func (r *recipe) addResults(l *recipeLookup) {
 	d := l.dimension
 	l.reason = r.selects(l.column("reason"), "")
-	give := func(name, column, alias string, value cases) int {
-		given := operand{Field: d.field(column), sql: value.end("", " "), giver: l}
-		given.Name, given.column = name, r.selects(given.sql, alias)
-		if r.chained {
-			r.given[formats.NameKey(name)] = given
-		}
-		return given.column
-	}
 	if l.As != "" {
-		value := cases{subject: l.column("reason")}
-		value.when(quoted(matched), l.column("member"))
-		for _, miss := range misses {
-			switch policy := l.policy(miss); {
-			case policy == job.Infer:
-				value.when(quoted(miss), l.column("issued"))
-			case policy == job.Unknown && miss == blank:
-				value.when(quoted(miss), literal(d.special(d.BlankKey)))
-			case policy == job.Unknown:
-				value.when(quoted(miss), literal(d.special(d.UnknownKey)))
-			}
+		key := operand{Field: d.field(d.SurrogateKey), giver: l, column: r.selects(l.keyCases(l.column("issued")), l.column("out_"+l.As))}
+		// A row that is not written has had no key issued, but later lookups are still made for it.
+		standIn := literal(d.special(d.UnknownKey))
+		if part := formats.IndexOfName(d.NaturalKey, d.SurrogateKey); part >= 0 {
+			standIn = l.key[part].sql
+		} else {
+			key.mayBeNew = l.OnMissing == job.Infer
 		}
-		l.surrogate = give(l.As, d.SurrogateKey, l.column("out_"+l.As), value)
+		key.sql, l.surrogate = l.keyCases(fmt.Sprintf("COALESCE(%s, %s)", l.column("issued"), standIn)), key.column
+		r.give(l.As, key)
 	}
 	for i, take := range l.Take {
 		value := cases{subject: l.column("reason")}
@@ -278,8 +275,33 @@ func (r *recipe) addResults(l *recipeLookup) {
 		if attribute := d.attribute(take.Column); attribute != nil && l.OnMissing == job.Infer {
 			value.when(quoted(notFound), literal(attribute))
 		}
-		give(take.As, take.Column, "out_"+l.takeName(i), value)
+		taken := operand{Field: d.field(take.Column), sql: value.end("", " "), giver: l}
+		taken.column = r.selects(taken.sql, "out_"+l.takeName(i))
+		r.give(take.As, taken)
 	}
+}
+
+func (r *recipe) give(name string, given operand) {
+	if given.Name = name; r.chained {
+		r.given[formats.NameKey(name)] = given
+	}
+}
+
+// keyCases returns the expression for the lookup's key, given that for an inferred one.
+func (l *recipeLookup) keyCases(inferredKey string) string {
+	d, value := l.dimension, cases{subject: l.column("reason")}
+	value.when(quoted(matched), l.column("member"))
+	for _, miss := range misses {
+		switch policy := l.policy(miss); {
+		case policy == job.Infer:
+			value.when(quoted(miss), inferredKey)
+		case policy == job.Unknown && miss == blank:
+			value.when(quoted(miss), literal(d.special(d.BlankKey)))
+		case policy == job.Unknown:
+			value.when(quoted(miss), literal(d.special(d.UnknownKey)))
+		}
+	}
+	return value.end("", " ")
 }
 
 // addFilter returns false if the filter's column is not there.

@@ -79,7 +79,7 @@ func (r *recipe) membersTable(l *recipeLookup) string {
 		{"surrogate_key", types.LongText, func(m member) any { return d.surrogates[m.Row] }},
 		{"valid_from", types.Int64, func(m member) any { return m.From }},
 		{"valid_until", types.Int64, func(m member) any { return m.Until }},
-		{"is_last", types.Boolean, func(m member) any { return m.last && m.From < m.Until }},
+		{"is_last", types.Boolean, func(m member) any { return m.last && m.Until != rules.Always }},
 	}
 	for i, take := range l.Take {
 		values := d.taken[formats.NameKey(take.Column)]

@@ -41,8 +41,10 @@ type History struct {
 // Clash is two rows that serve one key at once, with no rule to pick between them.
 type Clash struct{ Row, Other int32 }
 
-// Periods returns, in order, who serves one key when. It may change versions.
+// Periods returns, in order, who serves one key when. It may change versions. The last period tells
+// when the key's versions have all ended: it is empty if need be, and ends at Always if none ever began.
 func (h History) Periods(versions []Version) ([]Period, *Clash) {
+	last := Period{Always, Always, versions[0].Row}
 	versions = slices.DeleteFunc(versions, func(v Version) bool { return v.To < v.From })
 	slices.SortStableFunc(versions, func(a, b Version) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) })
 	h.fillEnds(versions)
@@ -53,6 +55,9 @@ func (h History) Periods(versions []Version) ([]Period, *Clash) {
 			return !other.Placeholder && other.From < v.To && v.From < other.To
 		}) {
 			continue
+		}
+		if v.To > last.Until {
+			last = Period{v.To, v.To, v.Row}
 		}
 		if v.From < v.To {
 			claims = append(claims, claim{Period: Period{v.From, v.To, v.Row}, covers: true})
@@ -65,7 +70,11 @@ func (h History) Periods(versions []Version) ([]Period, *Clash) {
 			claims = append(claims, claim{Period: Period{v.To, v.To + extra, v.Row}, momentary: v.From == v.To})
 		}
 	}
-	return h.settle(claims)
+	periods, clash := h.settle(claims)
+	if len(periods) == 0 || periods[len(periods)-1].Until < last.Until {
+		periods = append(periods, last)
+	}
+	return periods, clash
 }
 
 // fillEnds gives a history of one column its other ends, from the neighbouring versions.
