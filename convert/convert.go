@@ -54,19 +54,22 @@ type Progress struct {
 
 // Run loads what is new as one batch. It returns a summary on failure too.
 func Run(ctx context.Context, j *job.Job, o Options) (*Summary, error) {
-	return command(ctx, j, o, (*session).run)
+	return command(ctx, j, o, o.opener(), (*session).run)
 }
 
 // Rekey repairs, as one batch, the published facts whose inferred or unknown keys now have real members.
 func Rekey(ctx context.Context, j *job.Job, o Options) (*Summary, error) {
-	return command(ctx, j, o, (*session).rekey)
+	return command(ctx, j, o, o.opener(), (*session).rekey)
 }
 
-func command(ctx context.Context, j *job.Job, o Options, do func(*session, context.Context) error) (*Summary, error) {
-	open := batch.Hold
+func (o Options) opener() opener {
 	if o.DryRun {
-		open = batch.Peek
+		return batch.Peek
 	}
+	return batch.Hold
+}
+
+func command(ctx context.Context, j *job.Job, o Options, open opener, do func(*session, context.Context) error) (*Summary, error) {
 	s := &session{Options: o, summary: NewSummary(j)}
 	err := flow.Guard(func() error {
 		if err := s.open(ctx, j, open); err != nil {

@@ -77,7 +77,7 @@ func (l *factLoads) readOwnIdentities(ctx context.Context, files []batch.File) e
 }
 
 // readStagedIdentities adds those of a load that an earlier attempt finished.
-func (l *factLoads) readStagedIdentities(ctx context.Context, t *task) error {
+func (l *factLoads) readStagedIdentities(ctx context.Context, t *loading) error {
 	if l.loaded == nil {
 		return nil
 	}

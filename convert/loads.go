@@ -8,14 +8,15 @@ import (
 	"github.com/factkey/factkey/convert/batch"
 	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/convert/unique"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/source"
 )
 
 // sampledKeys is how many different missing keys of a lookup the summary looks at.
 const sampledKeys = 2000
 
-// task is one load of a batch, from its input file to its receipt.
-type task struct {
+// loading is one load of a batch, from its input file to its receipt.
+type loading struct {
 	pending
 	batch.Receipt
 	reused bool
@@ -24,7 +25,7 @@ type task struct {
 	writers [destinations]*table.Writer
 	// finished is closed once the receipt is complete or err is set.
 	finished chan struct{}
-	previous *task
+	previous *loading
 	err      error
 }
 
@@ -32,9 +33,9 @@ type task struct {
 type factLoads struct {
 	*attempt
 	*factPlan
-	tasks  []*task
-	loaded *unique.Set // nil without `unique`
-	misses []map[string]int64
+	loadings []*loading
+	loaded   *unique.Set // nil without `unique`
+	misses   []map[string]int64
 }
 
 func (a *attempt) newLoads(f *factPlan) *factLoads {
@@ -53,7 +54,7 @@ func (a *attempt) newLoads(f *factPlan) *factLoads {
 		if p.origin != nil {
 			load.Input, load.RetryOf, load.Since = p.origin.Input, p.origin.ID, p.origin.Since
 		}
-		l.tasks = append(l.tasks, &task{pending: p, Receipt: batch.Receipt{Load: load}})
+		l.loadings = append(l.loadings, &loading{pending: p, Receipt: batch.Receipt{Load: load}})
 	}
 	return l
 }
@@ -61,7 +62,7 @@ func (a *attempt) newLoads(f *factPlan) *factLoads {
 // loadFact converts a fact's files, or reuses the work of an earlier attempt, and adds them to the record.
 func (a *attempt) loadFact(ctx context.Context, f *factPlan) error {
 	l := a.newLoads(f)
-	if len(l.tasks) > 0 && len(f.Unique) > 0 {
+	if len(l.loadings) > 0 && len(f.Unique) > 0 {
 		err := l.readLoaded(ctx)
 		if l.loaded != nil {
 			defer l.loaded.Close()
@@ -71,13 +72,17 @@ func (a *attempt) loadFact(ctx context.Context, f *factPlan) error {
 		}
 	}
 	reused, err := l.reuse(ctx)
+	if err == nil && l.reuseOnly && reused < len(l.loadings) {
+		err = fault.New(fault.IO, "no task has converted this file, as it now is").In(l.loadings[reused].file.Name).
+			Fix("let every `split convert` task finish first")
+	}
 	if err == nil {
-		err = l.convert(ctx, l.tasks[reused:])
+		err = l.convert(ctx, l.loadings[reused:])
 	}
 	if err == nil {
 		err = l.summarise()
 	}
-	for _, t := range l.tasks {
+	for _, t := range l.loadings {
 		if err == nil {
 			err = l.enter(ctx, t)
 		}
@@ -88,7 +93,7 @@ func (a *attempt) loadFact(ctx context.Context, f *factPlan) error {
 // summarise adds up the loads, and fails the batch if a lookup missed too often.
 func (l *factLoads) summarise() error {
 	summary, totals := &FactSummary{Files: len(l.fresh), Lookups: []LookupSummary{}}, l.plan.NewCounts()
-	for _, t := range l.tasks {
+	for _, t := range l.loadings {
 		summary.Add(t.Load.Counts)
 		l.summary.Exceptions += t.Load.Exceptions
 		if t.reused && t.origin == nil {
@@ -119,7 +124,7 @@ func (l *factLoads) summarise() error {
 }
 
 // enter adds a finished load to the record, unless it retried rows that are all still held.
-func (l *factLoads) enter(ctx context.Context, t *task) error {
+func (l *factLoads) enter(ctx context.Context, t *loading) error {
 	if t.origin != nil && t.Load.Counts.Held == t.Load.Counts.Retried {
 		if l.DryRun {
 			return nil

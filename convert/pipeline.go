@@ -21,9 +21,9 @@ const finishingFiles = 16
 
 // worker takes one split at a time through the pipeline.
 type worker struct {
-	task  *task
-	split formats.Split // nil for a file without rows
-	last  bool          // of its file
+	loading *loading
+	split   formats.Split // nil for a file without rows
+	last    bool          // of its file
 
 	rows       keying.Rows
 	size       int
@@ -32,15 +32,15 @@ type worker struct {
 	parts      [destinations]table.Part
 }
 
-// pipeline converts a run of tasks. Splits of the next file start while those of one are still
+// pipeline converts a run of loads. Splits of the next file start while those of one are still
 // under way, so small files keep the cores as busy as large ones.
 type pipeline struct {
 	*factLoads
 	ctx     context.Context
-	waiting []*task
+	waiting []*loading
 
 	// The file being cut, and its next split, which is read ahead to know the last one.
-	current  *task
+	current  *loading
 	reader   formats.Reader
 	ahead    formats.Split
 	aheadErr error
@@ -50,18 +50,18 @@ type pipeline struct {
 	failed    atomic.Bool
 }
 
-func (l *factLoads) convert(ctx context.Context, tasks []*task) error {
-	if len(tasks) == 0 {
+func (l *factLoads) convert(ctx context.Context, loadings []*loading) error {
+	if len(loadings) == 0 {
 		return nil
 	}
-	p := &pipeline{factLoads: l, ctx: ctx, waiting: tasks, slots: make(chan struct{}, finishingFiles)}
+	p := &pipeline{factLoads: l, ctx: ctx, waiting: loadings, slots: make(chan struct{}, finishingFiles)}
 	if len(l.PartitionBy) > 0 {
 		p.slots = make(chan struct{}, 2) // each holds a buffer of rows
 	}
-	for i, t := range tasks[1:] {
-		t.previous = tasks[i]
+	for i, t := range loadings[1:] {
+		t.previous = loadings[i]
 	}
-	tasks[0].Basis = l.basis
+	loadings[0].Basis = l.basis
 	err := flow.Pipeline[worker]{
 		Next: p.next,
 		Stages: []flow.Stage[worker]{
@@ -77,16 +77,16 @@ func (l *factLoads) convert(ctx context.Context, tasks []*task) error {
 	if p.ahead != nil {
 		p.ahead.Release()
 	}
-	for i := len(tasks) - 1; i >= 0; i-- {
-		if tasks[i].close(); tasks[i].err != nil {
-			err = tasks[i].err
+	for i := len(loadings) - 1; i >= 0; i-- {
+		if loadings[i].close(); loadings[i].err != nil {
+			err = loadings[i].err
 		}
 	}
-	l.basis = tasks[len(tasks)-1].nextBasis()
+	l.basis = loadings[len(loadings)-1].nextBasis()
 	return err
 }
 
-func (t *task) close() {
+func (t *loading) close() {
 	for i, writer := range t.writers {
 		if writer != nil {
 			writer.Abort()
@@ -114,7 +114,7 @@ func (p *pipeline) next(w *worker) error {
 	if p.aheadErr != nil && p.aheadErr != io.EOF { //nolint:errorlint
 		return p.aheadErr
 	}
-	if w.task, w.split = p.current, p.ahead; w.split != nil {
+	if w.loading, w.split = p.current, p.ahead; w.split != nil {
 		p.readAhead()
 	}
 	if w.last = p.aheadErr == io.EOF; w.last { //nolint:errorlint
@@ -129,8 +129,11 @@ func (p *pipeline) readAhead() {
 	}
 }
 
-func (p *pipeline) open(t *task) (err error) {
+func (p *pipeline) open(t *loading) (err error) {
 	options, fields := p.csvOptions(), p.plan.Shape.Fields()
+	for i := range fields {
+		fields[i].Guessed = p.guessed && fields[i].Inferred && (p.earlier == nil || p.FullRefresh)
+	}
 	if t.origin != nil {
 		options, fields = csv.Options{}, p.destinations[toHeld].layout.Fields
 	}
@@ -160,12 +163,12 @@ func (p *pipeline) match(w *worker) (err error) {
 	if w.size, err = w.split.Decode(); err != nil || w.size == 0 {
 		return err
 	}
-	retried := w.task.origin != nil
-	return w.rows.Match(p.plan, keying.Input{Split: w.split, Rows: w.size, File: w.task.Load.Input.Name, Retried: retried, Guessed: p.guessed && !retried})
+	retried := w.loading.origin != nil
+	return w.rows.Match(p.plan, keying.Input{Split: w.split, Rows: w.size, File: w.loading.Load.Input.Name, Retried: retried, Guessed: p.guessed && !retried})
 }
 
 func (p *pipeline) settle(w *worker) error {
-	t, load := w.task, w.task.Load
+	t, load := w.loading, w.loading.Load
 	if t.FirstLogID == 0 {
 		t.FirstLogID = p.record.LastLogID + 1
 	}
@@ -189,10 +192,7 @@ func (p *pipeline) settle(w *worker) error {
 }
 
 func (p *pipeline) encode(w *worker) (err error) {
-	if w.parts = [destinations]table.Part{}; w.size == 0 {
-		return nil
-	}
-	if p.DryRun {
+	if w.parts = [destinations]table.Part{}; w.size == 0 || p.DryRun {
 		return nil
 	}
 	for i, rowsOf := range [destinations]func() (table.Rows, int){
@@ -208,7 +208,7 @@ func (p *pipeline) encode(w *worker) (err error) {
 }
 
 func (p *pipeline) append(w *worker) error {
-	t := w.task
+	t := w.loading
 	for i, writer := range t.writers {
 		if writer != nil {
 			if err := writer.Append(p.ctx, w.parts[i]); err != nil {
@@ -237,14 +237,14 @@ func (p *pipeline) append(w *worker) error {
 	return nil
 }
 
-func (l *factLoads) report(t *task, done int64) {
+func (l *factLoads) report(t *loading, done int64) {
 	if l.Options.Progress != nil {
 		l.Options.Progress(Progress{Fact: l.Name, File: t.Load.Input.Name, Done: l.progress.Done + min(done, t.file.Info.Size), Total: l.progress.Total})
 	}
 }
 
 // finish makes a load's files durable and saves its receipt.
-func (p *pipeline) finish(t *task) error {
+func (p *pipeline) finish(t *loading) error {
 	if facts := t.writers[toFacts]; facts != nil && t.origin == nil {
 		if err := facts.Create(p.ctx); err != nil {
 			return err
@@ -272,11 +272,11 @@ func (p *pipeline) finish(t *task) error {
 		}
 		t.Basis = t.previous.nextBasis()
 	}
-	return p.work.Save(p.ctx, "", &t.Receipt)
+	return p.work.Save(p.ctx, &t.Receipt)
 }
 
 // identify records the content of the input that a load has read.
-func (p *pipeline) identify(t *task) error {
+func (p *pipeline) identify(t *loading) error {
 	if t.origin == nil {
 		content, err := t.input.Content()
 		if err != nil {

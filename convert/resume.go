@@ -20,7 +20,7 @@ func chain(basis string, parts ...string) string {
 	return fmt.Sprintf("%x", xxh3.HashString128(fmt.Sprintf("%q%q", basis, parts)).Bytes())
 }
 
-func (t *task) nextBasis() string {
+func (t *loading) nextBasis() string {
 	return chain(t.Basis, t.Load.Input.Name, t.Load.Input.Hash, t.Load.RetryOf, fmt.Sprint(t.Load.Skipped))
 }
 
@@ -33,9 +33,9 @@ func describeFields(fields []formats.Field) string {
 	return text.String()
 }
 
-// reuse takes over the work that earlier attempts finished, for as many tasks from the first as it still holds.
+// reuse takes over the work that earlier attempts finished, for as many loads from the first as it still holds.
 func (l *factLoads) reuse(ctx context.Context) (int, error) {
-	for i, t := range l.tasks {
+	for i, t := range l.loadings {
 		receipt := l.receipts[t.Load.ID]
 		if valid, err := l.stillHolds(ctx, t, receipt); err != nil || !valid {
 			return i, err
@@ -59,10 +59,10 @@ func (l *factLoads) reuse(ctx context.Context) (int, error) {
 		l.progress.Done += t.file.Info.Size
 		l.basis = t.nextBasis()
 	}
-	return len(l.tasks), nil
+	return len(l.loadings), nil
 }
 
-func (l *factLoads) stillHolds(ctx context.Context, t *task, receipt *batch.Receipt) (bool, error) {
+func (l *factLoads) stillHolds(ctx context.Context, t *loading, receipt *batch.Receipt) (bool, error) {
 	if receipt == nil || receipt.Basis != l.basis || receipt.FirstLogID != l.record.LastLogID+1 {
 		return false, nil
 	}
@@ -82,7 +82,7 @@ func (l *factLoads) stillHolds(ctx context.Context, t *task, receipt *batch.Rece
 }
 
 // restamp gives the exceptions of an earlier attempt this one's batch time.
-func (l *factLoads) restamp(ctx context.Context, t *task) (err error) {
+func (l *factLoads) restamp(ctx context.Context, t *loading) (err error) {
 	at := slices.IndexFunc(t.Files, func(file batch.File) bool { return batch.Exceptions.Holds(file.Path) })
 	if at < 0 {
 		return nil

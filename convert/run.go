@@ -68,6 +68,8 @@ type attempt struct {
 	loads    int    // how many the batch has numbered
 	basis    string // see batch.Receipt
 	progress Progress
+	// reuseOnly is set when other processes were to convert every file.
+	reuseOnly bool
 }
 
 func (a *attempt) run(ctx context.Context, selections []*selection, thorough bool) (err error) {
@@ -82,6 +84,11 @@ func (a *attempt) run(ctx context.Context, selections []*selection, thorough boo
 		}
 	}
 	a.begin(facts)
+	return a.finish(ctx, facts)
+}
+
+// finish loads the facts and commits the batch, if that comes to anything.
+func (a *attempt) finish(ctx context.Context, facts []*factPlan) error {
 	for _, f := range facts {
 		if err := a.withdraw(ctx, f, a.record); err != nil {
 			return err

@@ -177,17 +177,21 @@ func (s *session) selectHeld(ctx context.Context, sel *selection, loads []*batch
 		return nil
 	}
 	for _, file := range s.out.State.FilesIn(batch.Held, sel.Name) {
-		origin := s.out.State.Loads[file.Load]
-		if slices.Contains(sel.withdrawn, origin) {
+		if slices.Contains(sel.withdrawn, s.out.State.Loads[file.Load]) {
 			continue
 		}
-		located, err := table.Locate(ctx, s.out, file, "retry its held rows")
+		retry, err := s.retryOf(ctx, file)
 		if err != nil {
 			return err
 		}
-		sel.retries = append(sel.retries, pending{file: located, held: file, origin: origin})
+		sel.retries = append(sel.retries, retry)
 	}
 	return nil
+}
+
+func (s *session) retryOf(ctx context.Context, held batch.File) (pending, error) {
+	located, err := table.Locate(ctx, s.out, held, "retry its held rows")
+	return pending{file: located, held: held, origin: s.out.State.Loads[held.Load]}, err
 }
 
 // checkRefreshable refuses a full refresh that would lose rows.

@@ -17,6 +17,9 @@ type Spelling struct {
 	// Inferred marks a type that nobody declared. Such a column refuses the spellings that would
 	// have given it another type, such as 007 for an integer.
 	Inferred bool `json:"inferred,omitempty"`
+	// Guessed marks an inferred type that only a sample has borne out. Such a column also refuses
+	// zeros past its scale, which change no value but would have given it a longer scale.
+	Guessed bool `json:"-"`
 	// DecimalMark is "." or ",".
 	DecimalMark string `json:"decimal_mark,omitempty"`
 	// DateOrder is "dmy" or "mdy", for dates that start with two numbers.

@@ -55,20 +55,20 @@ func (w *Work) Stage(ctx context.Context, path string) (File, store.Writer, erro
 // Name returns the store's name for a file that is kept until the batch commits.
 func (w *Work) Name(base string) string { return workFolderOf(w.Batch) + "/" + base }
 
-// Save keeps a receipt under its load's ID and a label. Its files must be durable; the receipt
-// need not be, since it carries a checksum and losing it only costs time.
-func (w *Work) Save(ctx context.Context, label string, receipt *Receipt) error {
+// Save keeps a receipt. Its files must be durable; the receipt need not be, since it carries a
+// checksum and losing it only costs time.
+func (w *Work) Save(ctx context.Context, receipt *Receipt) error {
 	data, err := json.Marshal(receipt)
 	if err != nil {
 		return err
 	}
 	data = append(append(data, '\n'), receipt.Members...)
 	data = binary.LittleEndian.AppendUint64(data, xxh3.Hash(data))
-	return writeUnsynced(ctx, w.store, w.Name(receipt.Load.ID+label+receiptSuffix), data)
+	return writeUnsynced(ctx, w.store, w.Name(receipt.Load.ID+receiptSuffix), data)
 }
 
-// Receipts returns the whole receipts of earlier attempts whose files are all there, by load ID
-// and label. With prune it removes the staged files that none of them names, which is safe only
+// Receipts returns the whole receipts of earlier attempts whose files are all there, by load ID.
+// With prune it removes the staged files that none of them names, which is safe only
 // under a lock that keeps other runs out.
 func (w *Work) Receipts(ctx context.Context, prune bool) (map[string]*Receipt, error) {
 	files, err := w.store.List(ctx, workFolderOf(w.Batch))
@@ -149,4 +149,22 @@ func writeUnsynced(ctx context.Context, s store.Store, name string, data []byte)
 		return err
 	}
 	return writer.Close()
+}
+
+// PutNote keeps a value as JSON in the batch's work folder, whole or not at all, for another process to read.
+func PutNote[T any](ctx context.Context, w *Work, name string, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return w.store.Put(ctx, w.Name(name), data)
+}
+
+// GetNote returns what PutNote kept. The error matches fs.ErrNotExist if there is no such note.
+func GetNote[T any](ctx context.Context, w *Work, name string) (value T, err error) {
+	data, err := store.ReadAll(ctx, w.store, w.Name(name))
+	if err == nil {
+		err = json.Unmarshal(data, &value)
+	}
+	return value, err
 }

@@ -152,7 +152,7 @@ func MissingColumn(file source.File, column string, found []formats.Field) *faul
 // WithoutRejectRemedy returns the fault of a bad row in a table that has no `bad_rows` setting.
 func WithoutRejectRemedy(bad *fault.Error) *fault.Error {
 	err := *bad
-	err.Remedy = strings.TrimSuffix(err.Remedy, ", or set `bad_rows: reject` to put such rows aside")
+	err.Remedy = strings.TrimSuffix(err.Remedy, formats.RejectRemedy)
 	return &err
 }
 

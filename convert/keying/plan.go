@@ -261,9 +261,9 @@ func (p *Plan) Era() (era string) {
 	return era
 }
 
-// AwaitsKeys reports whether a lookup reads a key that an earlier one may infer.
-func (p *Plan) AwaitsKeys() bool {
-	return slices.ContainsFunc(p.steps, func(s *step) bool { return len(s.awaits) > 0 })
+// InfersFromInferred returns the first lookup that may infer a member from a key that an earlier one inferred, or -1.
+func (p *Plan) InfersFromInferred() int {
+	return slices.IndexFunc(p.steps, func(s *step) bool { return len(s.awaits) > 0 && s.OnMissing == job.Infer })
 }
 
 // SourceColumns returns the source columns that a fact's lookups and filters read, whatever their types.

@@ -38,7 +38,9 @@ type Batch struct {
 }
 
 // Reset empties the batch.
-func (b *Batch) Reset() { b.data, b.ends, b.hashes, b.rows = b.data[:0], b.ends[:0], b.hashes[:0], b.rows[:0] }
+func (b *Batch) Reset() {
+	b.data, b.ends, b.hashes, b.rows = b.data[:0], b.ends[:0], b.hashes[:0], b.rows[:0]
+}
 
 // Add appends the identity of one row, unless a column is NULL there: such a row equals no other.
 func (b *Batch) Add(columns []*formats.Column, row int32) {

@@ -11,9 +11,8 @@ import (
 )
 
 const (
-	orReject      = ", or set `bad_rows: reject` to put such rows aside"
-	raggedRemedy  = "mend the row (a field that holds the delimiter needs quotes), check `delimiter`" + orReject
-	strayRemedy   = "write a quote within a quoted field as two, and close every quote" + orReject
+	raggedRemedy  = "mend the row (a field that holds the delimiter needs quotes), check `delimiter`" + formats.RejectRemedy
+	strayRemedy   = "write a quote within a quoted field as two, and close every quote" + formats.RejectRemedy
 	defaultRemedy = "mend the value"
 )
 
@@ -76,7 +75,7 @@ func (s *split) explainMisfit(m misfit) *fault.Error {
 	err := s.parsers[m.output].Explain(text)
 	err.Column = s.plan.names[m.column]
 	if !strings.Contains(err.Remedy, "bad_rows") {
-		err.Remedy = cmp.Or(err.Remedy, defaultRemedy) + orReject
+		err.Remedy = cmp.Or(err.Remedy, defaultRemedy) + formats.RejectRemedy
 	}
 	return err
 }

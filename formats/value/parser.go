@@ -159,6 +159,9 @@ func (p *Parser) setNumber(dst *formats.Column, row int, text []byte) bool {
 
 // infers reports whether Profile would let the spelling of n stand in a column like this one.
 func (p *Parser) infers(n *number) bool {
+	if p.field.Guessed && n.scale > p.field.Type.Scale && !isFloat(p.field.Type) {
+		return false
+	}
 	return n.isInferable() && (!n.scientific || isFloat(p.field.Type)) && (p.field.DecimalMark != "" || !n.isLookalike())
 }
 
