@@ -122,10 +122,10 @@ func (c *census) checkMember(cursor *rows.Cursor, i int, sameExtracts bool) {
 	}
 	c.keys++
 	d := c.dimensions[c.lookups[i].Dimension]
-	_, inExtract := d.owners[key]
-	_, issued := d.issuedTo[key]
-	switch {
-	case inExtract || d.inferred[key] != absent:
+	if d.surrogates.find(key) >= 0 || d.inferred[key] != absent {
+		return
+	}
+	switch _, issued := d.issuedTo[key]; {
 	case !sameExtracts && !issued:
 		c.lapsed++
 	case len(c.orphans) == shownMismatches:

@@ -200,7 +200,7 @@ func (d *dimension) issuedFor() map[string]string {
 		for _, issued := range twin.issued {
 			// A key that the extract knows is missing only once its versions have ended, and its member follows the last.
 			fits := issued.starts == rules.Always
-			if periods := d.periods[issued.key]; len(periods) > 0 {
+			if periods := d.periodsOf(issued.key); len(periods) > 0 {
 				fits = !fits && issued.starts <= periods[len(periods)-1].Until
 			}
 			if best, known := starts[issued.key]; fits && (!known || issued.starts > best) {

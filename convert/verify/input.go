@@ -21,7 +21,7 @@ type input struct {
 	spec rows.Spec
 	// numbered files are held files, whose last column is the record's number.
 	numbered bool
-	// only, if not nil, lists the records of the file that a retry may have read.
+	// only, if not nil, lists the records of the file that the load may have read.
 	only []int64
 	// uncertain is set if earlier retries took some of those, which nothing identifies.
 	uncertain bool
@@ -110,6 +110,9 @@ func (f *fact) findInput(in *input) (err error) {
 		return unavailable(name + " has changed since")
 	} else if err != nil {
 		return err
+	}
+	if first.Input.Size == 0 {
+		in.only = []int64{} // whatever it has grown to
 	}
 	in.spec = rows.Spec{CSV: f.CSV, Header: formats.Names(f.shape.Fields()), Size: first.Input.Size}
 	in.spec.Columns, err = f.columnsAt(first.Batch)

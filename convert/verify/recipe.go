@@ -104,17 +104,6 @@ func stopsRow(policy job.Policy) bool {
 // column names a column, table or function of this lookup in the query.
 func (l *recipeLookup) column(stem string) string { return identifier(stem, l.number) }
 
-// identifier makes a name that needs no quotes, so that users' text never becomes part of the query.
-func identifier(stem string, number int) string {
-	plain := strings.Map(func(r rune) rune {
-		if r >= 'a' && r <= 'z' || r >= '0' && r <= '9' {
-			return r
-		}
-		return '_'
-	}, strings.ToLower(stem))
-	return fmt.Sprintf("%.48s_%d", plain, number)
-}
-
 // selects adds a column to the result, and returns its place.
 func (r *recipe) selects(expression, name string) int {
 	if name != "" {
@@ -321,31 +310,4 @@ func (r *recipe) addFilter(filter job.Filter) bool {
 	}
 	r.filters = append(r.filters, recipeFilter{used, r.selects(test, identifier("passes", number))})
 	return true
-}
-
-// cases builds a CASE expression.
-type cases struct {
-	subject  string
-	branches []string
-}
-
-func (c *cases) when(condition, result string) {
-	c.branches = append(c.branches, "WHEN "+condition+" THEN "+result)
-}
-
-func (c *cases) end(otherwise, separator string) string {
-	parts := append([]string{strings.TrimSpace("CASE " + c.subject)}, c.branches...)
-	if otherwise != "" {
-		parts = append(parts, "ELSE "+otherwise)
-	}
-	return strings.Join(parts, separator) + " END"
-}
-
-func quoted(why reason) string { return literal(string(why)) }
-
-func literal(value any) string {
-	if text, isText := value.(string); isText {
-		return sqlengine.Literal(text)
-	}
-	return "NULL"
 }

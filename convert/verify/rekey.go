@@ -98,6 +98,7 @@ func (d *dimension) isStale(published, current string, rewritten bool) bool {
 		return false
 	}
 	_, issued := d.issuedTo[published]
-	owner, real := d.owners[published]
-	return issued || d.special(d.UnknownKey) == published || rewritten && real && owner != d.owners[current]
+	owner, inExtract := d.owner(published)
+	member, _ := d.owner(current)
+	return issued || d.special(d.UnknownKey) == published || rewritten && inExtract && owner != member
 }

@@ -3,9 +3,6 @@ package verify
 import (
 	"errors"
 	"fmt"
-	"io"
-	"iter"
-	"maps"
 	"slices"
 	"sort"
 	"strings"
@@ -28,81 +25,76 @@ type field[T any] struct {
 	value func(T) any
 }
 
-// addTable gives the query a table, whose rows each pass of it takes from items.
-func addTable[T any](r *recipe, name string, size int, fields []field[T], items func() (next func() (T, error))) string {
+// addTable gives the query a table, and returns it with the function that makes its rows.
+func addTable[T any](r *recipe, name string, size int, fields []field[T]) (*sqlengine.Table, func(item T, columns []int) sql.Row) {
 	table := &sqlengine.Table{Name: name, Size: int64(size)}
 	for _, f := range fields {
 		table.Columns = append(table.Columns, sqlengine.Column{Name: f.name, Type: f.kind})
 	}
-	table.Scan = func(columns []int) (sqlengine.Rows, error) {
-		next := items()
-		return sqlengine.Rows{Next: func() (sql.Row, error) {
-			item, err := next()
-			if err != nil {
-				return nil, err
-			}
-			row := make(sql.Row, len(columns))
-			for i, column := range columns {
-				row[i] = fields[column].value(item)
-			}
-			return row, nil
-		}}, nil
-	}
 	r.tables = append(r.tables, table)
-	return name
-}
-
-// collected serves the rows of a table that is in memory.
-func collected[T any](all iter.Seq[T]) func() func() (T, error) {
-	return func() func() (T, error) {
-		left := slices.Collect(all)
-		return func() (item T, err error) {
-			if len(left) == 0 {
-				return item, io.EOF
-			}
-			item, left = left[0], left[1:]
-			return item, nil
+	return table, func(item T, columns []int) sql.Row {
+		row := make(sql.Row, len(columns))
+		for i, column := range columns {
+			row[i] = fields[column].value(item)
 		}
+		return row
 	}
 }
 
 // membersTable has a row for each period in which one row of the extract serves a key.
 func (r *recipe) membersTable(l *recipeLookup) string {
 	type member struct {
-		key string
-		*rules.Period
+		key any
+		rules.Period
 		last bool
 	}
 	d := l.dimension
 	fields := []field[member]{
 		{"natural_key", types.LongText, func(m member) any { return m.key }},
-		{"surrogate_key", types.LongText, func(m member) any { return d.surrogates[m.Row] }},
+		{"surrogate_key", types.LongText, func(m member) any { return d.surrogate(m.Row) }},
 		{"valid_from", types.Int64, func(m member) any { return m.From }},
 		{"valid_until", types.Int64, func(m member) any { return m.Until }},
 		{"is_last", types.Boolean, func(m member) any { return m.last && m.Until != rules.Always }},
 	}
 	for i, take := range l.Take {
 		values := d.taken[formats.NameKey(take.Column)]
-		fields = append(fields, field[member]{l.takeName(i), types.LongText, func(m member) any { return values[m.Row] }})
+		fields = append(fields, field[member]{l.takeName(i), types.LongText, func(m member) any { return rules.Value(values, int(m.Row)) }})
 	}
-	return addTable(r, l.column("members_"+d.Name), len(d.surrogates), fields, collected(func(yield func(member) bool) {
-		for key, periods := range d.periods {
-			for i := range periods {
-				if !yield(member{key, &periods[i], i == len(periods)-1}) {
-					return
-				}
-			}
+	table, rowOf := addTable(r, l.column("members_"+d.Name), len(d.periods), fields)
+	if table.Key = []string{"natural_key"}; d.hasHistory() {
+		table.Key = append(table.Key, "valid_from")
+	}
+	table.Find = func(key sql.Row, columns []int) sql.Row {
+		periods, at := d.periodsOf(key[0].(string)), 0
+		if len(periods) == 0 {
+			return nil
+		} else if len(key) > 1 {
+			at = lastBegun(periods, key[1].(int64))
 		}
-	}))
+		return rowOf(member{key[0], periods[at], at == len(periods)-1}, columns)
+	}
+	return table.Name
+}
+
+// lastBegun returns the last period that has begun at a time, or else the first.
+func lastBegun(periods []rules.Period, at int64) int {
+	return max(0, sort.Search(len(periods), func(i int) bool { return periods[i].From > at })-1)
 }
 
 // issuedTable has the key of each inferred member.
 func (r *recipe) issuedTable(l *recipeLookup) string {
 	issued := l.dimension.issuedFor()
-	return addTable(r, l.column("issued_"+l.Dimension), len(issued), []field[string]{
+	table, rowOf := addTable(r, l.column("issued_"+l.Dimension), len(issued), []field[string]{
 		{"natural_key", types.LongText, func(key string) any { return key }},
 		{"surrogate_key", types.LongText, func(key string) any { return issued[key] }},
-	}, collected(maps.Keys(issued)))
+	})
+	table.Key, table.Find = []string{"natural_key"}, func(key sql.Row, columns []int) sql.Row {
+		if _, found := issued[key[0].(string)]; !found {
+			return nil
+		}
+		return rowOf(key[0].(string), columns)
+	}
+	return table.Name
 }
 
 func (r *recipe) addFunction(name string, kind sql.Type, eval func(sql.Row) any) string {
@@ -141,17 +133,17 @@ func (r *recipe) momentCall(l *recipeLookup, asOf operand) string {
 	}) + "(" + asOf.sql + ")"
 }
 
-// periodFunction gives the start of a key's last period that has begun at a time, or else of its first.
-// Joining on that keeps the time linear, however many versions a key has.
+// periodFunction gives the start of the period that lastBegun picks. Joining on that keeps the time
+// linear, however many versions a key has.
 func (r *recipe) periodFunction(l *recipeLookup) string {
 	return r.addFunction(l.column("period_start"), types.Int64, func(args sql.Row) any {
 		key, _ := args[0].(string)
 		at, _ := args[1].(int64)
-		periods := l.dimension.periods[key]
+		periods := l.dimension.periodsOf(key)
 		if len(periods) == 0 {
 			return nil
 		}
-		return periods[max(0, sort.Search(len(periods), func(i int) bool { return periods[i].From > at })-1)].From
+		return periods[lastBegun(periods, at)].From
 	})
 }
 
@@ -177,16 +169,18 @@ func (r *recipe) run(next func() (stagedRow, error), each func(result sql.Row) e
 	var current stagedRow
 	waiting := false
 	const many = 1 << 30
-	addTable(r, "staged", many, fields, func() func() (stagedRow, error) {
-		return func() (_ stagedRow, err error) {
+	table, rowOf := addTable(r, "staged", many, fields)
+	table.Scan = func(columns []int) (sqlengine.Rows, error) {
+		return sqlengine.Rows{Next: func() (_ sql.Row, err error) {
 			if waiting {
-				return current, errOutOfStep
+				return nil, errOutOfStep
+			} else if current, err = next(); err != nil {
+				return nil, err
 			}
-			current, err = next()
-			waiting = err == nil
-			return current, err
-		}
-	})
+			waiting = true
+			return rowOf(current, columns), nil
+		}}, nil
+	}
 
 	engine, query := sqlengine.New(r.tables, r.functions...), r.text()
 	if err := r.show(engine, query); err != nil {

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -70,10 +71,9 @@ func (u *identities) of(column func(i int) cell) (xxh3.Uint128, bool) {
 
 // memberOf returns text that all the surrogate keys of one member share.
 func (d *dimension) memberOf(surrogate string) string {
-	for _, keys := range []map[string]string{d.owners, d.issuedTo} {
-		if key := keys[surrogate]; key != rules.Blank {
-			return "member " + key
-		}
+	owner, _ := d.owner(surrogate)
+	if key := cmp.Or(owner, d.issuedTo[surrogate]); key != rules.Blank {
+		return "member " + key
 	}
 	return "key " + surrogate
 }

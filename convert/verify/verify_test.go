@@ -174,6 +174,15 @@ func TestGrownAndReplacedFiles(t *testing.T) {
 	}
 }
 
+func TestEmptyFileThatGrows(t *testing.T) {
+	p := shop(t, "changed_files: append")
+	p.write("sales/2.csv", "")
+	p.run()
+	p.write("sales/2.csv", salesHeader+"9,Y,x,P,2024-02-01,1,1.00\n")
+	p.run()
+	p.passes()
+}
+
 func TestWidenedTypes(t *testing.T) {
 	p := shop(t, "types: {n: int32, amount: 'decimal(9,2)'}")
 	p.replace("sales/1.csv", "2,B,x,P,2024-02-01,1,2.25", "02,B,x,P,2024-02-01,1,2.2\n3,B,x,P,2024-02-01,1,2.255")
@@ -256,8 +265,8 @@ func TestPlanStreams(t *testing.T) {
 	p.run()
 	var shown strings.Builder
 	p.verify(verify.Options{ShowSQL: &shown})
-	const want = "-- plan: scan staged, scan members_customer_1, LeftOuterHashJoin, scan issued_customer_1, LeftOuterHashJoin, " +
-		"scan members_product_2, LeftOuterHashJoin, scan members_shop_3, LeftOuterHashJoin\n"
+	const want = "-- plan: scan staged, find in members_customer_1, LeftOuterHashJoin, find in issued_customer_1, LeftOuterHashJoin, " +
+		"find in members_product_2, LeftOuterHashJoin, find in members_shop_3, LeftOuterHashJoin\n"
 	if !strings.Contains(shown.String(), want) {
 		t.Error(shown.String())
 	}

@@ -31,7 +31,8 @@ func New(tables []*Table, functions ...Function) *Engine {
 	// The last batch starts by numbering the columns of the whole plan. A rule with the same ID runs
 	// when that one does: once, and not again for each subquery.
 	last := a.Batches[len(a.Batches)-1]
-	last.Rules = slices.Insert(slices.Clone(last.Rules), 0, analyzer.Rule{Id: last.Rules[0].Id, Apply: hashJoins})
+	numbering := last.Rules[0]
+	last.Rules = slices.Concat([]analyzer.Rule{{Id: numbering.Id, Apply: hashJoins}, numbering, {Id: numbering.Id, Apply: useKeys}}, last.Rules[1:])
 	return &Engine{sqle.New(a, &sqle.Config{IsReadOnly: true, IsServerLocked: true})}
 }
 
@@ -145,6 +146,8 @@ func (e *Engine) Plan(ctx context.Context, query string) (steps []string, err er
 		switch node := node.(type) {
 		case *plan.ResolvedTable:
 			steps = append(steps, "scan "+node.Name())
+		case *finder:
+			steps = append(steps, "find in "+node.view.Name())
 		case *plan.JoinNode:
 			steps = append(steps, node.Op.String())
 		case *plan.CachedResults, *plan.Sort, *plan.GroupBy, *plan.Window, *plan.Distinct:

@@ -21,6 +21,10 @@ type Table struct {
 	Size int64
 	// Scan starts a pass over the table that gives only these columns.
 	Scan func(columns []int) (Rows, error)
+	// Find, if not nil, returns these columns of the one row that has these values in the columns of Key, or nil.
+	// A table with Find needs no Scan, if queries only join it on its key.
+	Key  []string
+	Find func(key sql.Row, columns []int) sql.Row
 }
 
 // Column is a column of a Table.
