@@ -112,7 +112,7 @@ func (p *Parser) parsePlain(dst *formats.Column, row int, data []byte, spans []f
 		case dst.Type.InBytes():
 			stored = storeWideDecimals(dst, row+done, values)
 		default:
-			stored = storeDecimals(dst.Ints[row+done:], values, dst.Type)
+			stored = storeDecimals(dst.Ints[row+done:], values, dst.Type, p.field.Guessed)
 		}
 		p.plain.used = stored
 		if done += stored; stored == 0 {
@@ -186,7 +186,8 @@ func beforeThousandths(values []plain) []plain {
 	return values
 }
 
-func storeDecimals(out []int64, values []plain, t formats.Type) int {
+// storeDecimals leaves zeros past the scale to the general routine if the type is only a guess.
+func storeDecimals(out []int64, values []plain, t formats.Type, guessed bool) int {
 	out = out[:len(values)]
 	scale, room := uint8(t.Scale), uint8(t.Precision-t.Scale)
 	for i, v := range values {
@@ -195,7 +196,7 @@ func storeDecimals(out []int64, values []plain, t formats.Type) int {
 			return i
 		case v.scale <= scale:
 			out[i] = withSign(v.digits*pow10[scale-v.scale], uint(v.minus))
-		case v.digits%pow10[v.scale-scale] == 0:
+		case !guessed && v.digits%pow10[v.scale-scale] == 0:
 			out[i] = withSign(v.digits/pow10[v.scale-scale], uint(v.minus))
 		default:
 			return i
