@@ -3,13 +3,10 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -26,41 +23,93 @@ func Main(args []string) int {
 	defer stop()
 	// A second interrupt ends the process at once, which is safe too.
 	context.AfterFunc(ctx, stop)
-	app := newApp(os.Stdout, os.Stderr)
-	err := flow.Guard(func() error { return app.RunContext(ctx, flagsFirst(app, args)) })
+	stdout := &results{Writer: os.Stdout}
+	app := newApp(stdout, os.Stderr)
+	l := readLine(app, args)
+	err := firstError(flow.Guard(func() error { return app.RunContext(ctx, l.flagsFirst()) }), stdout.err)
 	if err == nil {
 		return 0
 	}
 	failure := fault.From(err)
+	if _, fromParser := err.(cli.ExitCoder); fromParser { //nolint:errorlint // the parser does not wrap its errors
+		failure = fault.New(fault.Usage, "%v", err).Fix("see `factkey --help`")
+	}
+	if l.wantsJSON && !stdout.used {
+		_ = printFailure(stdout, l.command, failure) // the failure matters more than a fault in telling it
+	}
 	fmt.Fprintln(os.Stderr, "factkey:", failure)
 	return int(failure.Class)
 }
 
+// results is stdout. It keeps the first error, so that a result cut short never passes for a whole one.
+type results struct {
+	io.Writer
+	used bool
+	err  error
+}
+
+func (r *results) Write(data []byte) (int, error) {
+	n, err := r.Writer.Write(data)
+	r.used, r.err = true, firstError(r.err, err)
+	return n, err
+}
+
+// printFailure gives --json its one object when a command fails before it has a result.
+func printFailure(w io.Writer, command *cli.Command, failure error) error {
+	if command.Name == "run" || command.Name == "rekey" {
+		summary := convert.NewSummary(nil)
+		summary.Fail(failure)
+		return printJSON(w, summary)
+	}
+	return printJSON(w, struct {
+		OK    bool   `json:"ok"`
+		Error string `json:"error"`
+	}{Error: failure.Error()})
+}
+
+func commands() []*cli.Command {
+	return []*cli.Command{
+		runCommand(),
+		verifyCommand(),
+		sqlCommand(),
+		rekeyCommand(),
+		fixturesCommand(),
+		schemaCommand(),
+	}
+}
+
+const description = `Draft a job from your files, try it, load it, and look at the result:
+
+  factkey init "drops/sales_*.csv" dims/customer.csv dims/product.csv > job.yaml
+  factkey run job.yaml --dry-run
+  factkey run job.yaml --verify
+  factkey status job.yaml
+
+Flags go before or after a command's arguments. The exit status is 0 when done or nothing is new,
+1 when the data breaks a rule, 2 for a wrong command line or job file, and 3 for an I/O fault or
+a held lock, which is worth a retry.`
+
 func newApp(stdout, stderr io.Writer) *cli.App {
 	app := &cli.App{
-		Name:      "factkey",
-		Usage:     "convert staging fact files and dimension extracts into keyed Parquet",
-		Version:   convert.Version(),
-		Writer:    stdout,
-		ErrWriter: stderr,
-		Commands:  []*cli.Command{runCommand(), rekeyCommand()},
+		Name:        "factkey",
+		HelpName:    "factkey",
+		Usage:       "convert staging fact files and dimension extracts into keyed Parquet",
+		UsageText:   "factkey COMMAND [options] ARGUMENTS",
+		Description: description,
+		Version:     convert.Version(),
+		Writer:      stdout,
+		ErrWriter:   stderr,
+		Commands:    append(commands(), helpCommand()),
+		Flags:       []cli.Flag{cli.HelpFlag},
 
 		ExitErrHandler: func(*cli.Context, error) {}, // Main chooses the status
 		OnUsageError:   usageError,
-	}
-	app.Action = func(c *cli.Context) error {
-		if c.NArg() == 0 {
-			return fault.New(fault.Usage, "no command was given").Fix("see `factkey --help`")
-		}
-		var names []string
-		for _, command := range app.Commands {
-			names = append(names, command.Name)
-		}
-		err := fault.New(fault.Usage, "there is no command %s", fault.Quote(c.Args().First())).Fix("see `factkey --help`")
-		if near := job.Nearest(c.Args().First(), names); near != "" {
-			return err.Fix("did you mean `factkey %s`?", near)
-		}
-		return err
+		Action: func(c *cli.Context) error {
+			if c.NArg() == 0 {
+				return fault.New(fault.Usage, "no command was given").Fix("see `factkey --help`")
+			}
+			return noCommand(c)
+		},
 	}
 	for _, command := range app.Commands {
 		command.OnUsageError, command.HideHelpCommand = usageError, true
@@ -68,57 +117,32 @@ func newApp(stdout, stderr io.Writer) *cli.App {
 	return app
 }
 
-func usageError(c *cli.Context, err error, _ bool) error {
-	return fault.New(fault.Usage, "%v", err).Fix("see `%s --help`", c.Command.HelpName)
-}
-
-// flagsFirst moves a command's flags before its arguments, since the parser stops at the first argument.
-func flagsFirst(app *cli.App, args []string) []string {
-	if len(args) < 2 || app.Command(args[1]) == nil {
-		return args
-	}
-	var flags, rest []string
-	for tail := args[2:]; len(tail) > 0; tail = tail[1:] {
-		arg := tail[0]
-		switch {
-		case arg == "--":
-			rest, tail = append(rest, tail[1:]...), tail[:1]
-		case len(arg) < 2 || arg[0] != '-' || arg[1] >= '0' && arg[1] <= '9':
-			rest = append(rest, arg)
-		case takesValue(app.Command(args[1]), strings.TrimLeft(arg, "-")):
-			if len(tail) == 1 {
-				return slices.Concat(args[:2], flags, tail) // the parser reports the missing value
+// helpCommand replaces the parser's own, whose mistakes have another wording and status.
+func helpCommand() *cli.Command {
+	return &cli.Command{
+		Name: "help", Usage: "describe the commands, or one of them", ArgsUsage: "[COMMAND]",
+		Action: func(c *cli.Context) error {
+			switch err := needArguments(c, 0, 1); {
+			case err != nil:
+				return err
+			case c.NArg() == 0:
+				return cli.ShowAppHelp(c)
+			case c.App.Command(c.Args().First()) == nil:
+				return noCommand(c)
 			}
-			flags, tail = append(flags, arg, tail[1]), tail[1:]
-		default:
-			flags = append(flags, arg)
-		}
+			return cli.ShowCommandHelp(c.Lineage()[1], c.Args().First())
+		},
 	}
-	if len(rest) > 0 {
-		flags = append(flags, "--")
-	}
-	return slices.Concat(args[:2], flags, rest)
 }
 
-func takesValue(command *cli.Command, name string) bool {
-	return slices.ContainsFunc(command.Flags, func(flag cli.Flag) bool {
-		described, ok := flag.(cli.DocGenerationFlag)
-		return ok && described.TakesValue() && slices.Contains(flag.Names(), name)
-	})
-}
-
-// needArguments checks the number of arguments; a negative most allows any number.
-func needArguments(c *cli.Context, least, most int) error {
-	if c.NArg() < least || most >= 0 && c.NArg() > most {
-		return fault.New(fault.Usage, "%s takes %s, and got %d arguments", c.Command.Name, c.Command.ArgsUsage, c.NArg()).
-			Fix("see `factkey %s --help`", c.Command.Name)
+func noCommand(c *cli.Context) error {
+	var names []string
+	for _, command := range c.App.Commands {
+		names = append(names, command.Name)
 	}
-	return nil
-}
-
-func printJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	err := fault.New(fault.Usage, "there is no command %s", fault.Quote(c.Args().First())).Fix("see `factkey --help`")
+	if near := job.Nearest(c.Args().First(), names); near != "" {
+		return err.Fix("did you mean `factkey %s`?", near)
+	}
+	return err
 }

@@ -2,35 +2,43 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/factkey/factkey/convert"
+	"github.com/factkey/factkey/convert/batch"
 	"github.com/factkey/factkey/convert/job"
+	"github.com/factkey/factkey/convert/verify"
 	"github.com/factkey/factkey/formats/fault"
 )
 
-func outputFlag() cli.Flag {
-	return &cli.StringFlag{Name: "output", Usage: "use `DIR` (or s3://bucket/prefix) in place of the job's output"}
-}
+const mostThreads = 1024
 
 func batchFlags(more ...cli.Flag) []cli.Flag {
 	return append([]cli.Flag{
 		outputFlag(),
-		&cli.BoolFlag{Name: "json", Usage: "print the summary as one JSON object, on failure too"},
-		&cli.BoolFlag{Name: "quiet", Usage: "print only errors and notices"},
-		&cli.IntFlag{Name: "threads", Usage: "use `N` cores; the result is the same for any number", DefaultText: "all, up to 16"},
-		&cli.BoolFlag{Name: "dry-run", Usage: "give the full summary, and write nothing"},
+		switchFlag("json", "print the summary as one JSON object, on failure too"),
+		switchFlag("quiet", "print only errors and notices"),
+		&cli.IntFlag{Name: "threads", Usage: "use `N` cores; the result is the same for any number", DefaultText: "all, up to 16", Base: 10},
+		switchFlag("dry-run", "give the full summary, and write nothing"),
 	}, more...)
 }
 
 func runCommand() *cli.Command {
 	return &cli.Command{
 		Name: "run", Usage: "load what is new as one batch", ArgsUsage: "JOB",
-		Flags:  batchFlags(&cli.BoolFlag{Name: "full-refresh", Usage: "rebuild from the inputs as they now are, keeping the issued keys"}),
+		Description: `Keys the fact files that earlier batches have not loaded, and retries held rows.
+The batch commits whole or not at all, so it is always safe to run again.
+
+  factkey run job.yaml
+  factkey run job.yaml --dry-run
+  factkey run job.yaml --verify --json`,
+		Flags: batchFlags(
+			switchFlag("full-refresh", "rebuild from the inputs as they now are, keeping the issued keys"),
+			switchFlag("verify", "recompute the batch in SQL, and publish it only if the two agree"),
+		),
 		Action: func(c *cli.Context) error { return runBatch(c, convert.Run) },
 	}
 }
@@ -38,6 +46,10 @@ func runCommand() *cli.Command {
 func rekeyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "rekey", Usage: "repair published facts after late members have arrived", ArgsUsage: "JOB",
+		Description: `Rewrites, as one batch, the files in which an inferred or unknown key now has a real member.
+
+  factkey rekey job.yaml --dry-run
+  factkey rekey job.yaml`,
 		Flags:  batchFlags(),
 		Action: func(c *cli.Context) error { return runBatch(c, convert.Rekey) },
 	}
@@ -46,34 +58,63 @@ func rekeyCommand() *cli.Command {
 type batchFunc func(context.Context, *job.Job, convert.Options) (*convert.Summary, error)
 
 func runBatch(c *cli.Context, do batchFunc) error {
-	summary, err := startBatch(c, do)
-	if summary == nil {
-		summary = convert.NewSummary(nil)
-		summary.Fail(err)
-	}
-	for _, notice := range summary.Notices {
-		fmt.Fprintln(c.App.ErrWriter, "notice:", notice)
-	}
-	if c.Bool("json") {
-		return errors.Join(err, printJSON(c.App.Writer, summary))
-	}
-	return err
-}
-
-func startBatch(c *cli.Context, do batchFunc) (*convert.Summary, error) {
-	if err := needArguments(c, 1, 1); err != nil {
-		return nil, err
-	}
-	options := convert.Options{Output: c.String("output"), Threads: c.Int("threads"), DryRun: c.Bool("dry-run"), FullRefresh: c.Bool("full-refresh")}
-	if c.IsSet("threads") {
-		if options.Threads < 1 || options.Threads > 1024 {
-			return nil, fault.New(fault.Usage, "--threads is %d", options.Threads).Fix("give a number from 1 to 1024")
-		}
-		runtime.GOMAXPROCS(min(options.Threads, runtime.NumCPU()))
+	options, err := batchOptions(c)
+	if err != nil {
+		return err
 	}
 	j, err := job.Load(c.Args().First())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return do(c.Context, j, options)
+	summary, err := do(c.Context, j, options)
+	for _, notice := range summary.Notices {
+		notify(c, notice)
+	}
+	switch {
+	case c.Bool("json"):
+		return firstError(err, printJSON(c.App.Writer, summary))
+	case err != nil || c.Bool("quiet"):
+		return err
+	}
+	page := &summaryPage{Summary: summary, job: j, isRekey: c.Command.Name == "rekey", verified: options.Check != nil}
+	return page.print(c.App.Writer)
+}
+
+func firstError(first, second error) error {
+	if first != nil {
+		return first
+	}
+	return second
+}
+
+func notify(c *cli.Context, notice string) {
+	fmt.Fprintln(c.App.ErrWriter, "notice:", fault.Printable(notice))
+}
+
+func batchOptions(c *cli.Context) (convert.Options, error) {
+	options := convert.Options{Output: c.String("output"), Threads: c.Int("threads"), DryRun: c.Bool("dry-run"), FullRefresh: c.Bool("full-refresh")}
+	if err := needArguments(c, 1, 1); err != nil {
+		return options, err
+	}
+	if c.IsSet("threads") {
+		if options.Threads < 1 || options.Threads > mostThreads {
+			return options, fault.New(fault.Usage, "--threads is %d", options.Threads).Fix("give a number from 1 to %d", mostThreads)
+		}
+		runtime.GOMAXPROCS(min(options.Threads, runtime.GOMAXPROCS(0)))
+	}
+	if !c.Bool("verify") {
+		return options, nil
+	}
+	if options.DryRun {
+		return options, fault.New(fault.Usage, "--verify checks the files that a batch writes, and --dry-run writes none").Fix("leave out one of the two")
+	}
+	options.Check = func(ctx context.Context, j *job.Job, out *batch.Output) error {
+		report, err := verify.Run(ctx, j, out, verify.Options{LatestOnly: true})
+		if err != nil || report.OK {
+			return err
+		}
+		report.Print(c.App.ErrWriter)
+		return fault.From(report.Err()).Fix("nothing was published; if no input changed during the run, this is a fault in factkey, so please report it")
+	}
+	return options, nil
 }
