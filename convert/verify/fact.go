@@ -108,7 +108,7 @@ func (f *fact) fieldsOf(area batch.Area) []formats.Field {
 
 // open reads the given columns of a load's files in one folder.
 func (f *fact) open(l *load, area batch.Area, fields []formats.Field) *rows.Cursor {
-	return rows.Open(f.ctx, rows.Spec{Columns: rows.ColumnsOf(fields)}, l.files[area]...)
+	return rows.Open(f.ctx, rows.Published(fields), l.files[area]...)
 }
 
 // extractsDigest is batch.ExtractsDigest for the extracts as they are now.

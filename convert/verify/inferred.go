@@ -124,7 +124,7 @@ func (v *verifier) checkInferred(d *dimension) error {
 	}
 
 	names := append(slices.Clone(d.NaturalKey), d.SurrogateKey, d.InferredFlag)
-	cursor := rows.Open(v.ctx, rows.Spec{Columns: rows.ColumnsOf(d.fields(names...))}, files...)
+	cursor := rows.Open(v.ctx, rows.Published(d.fields(names...)), files...)
 	flags := map[bool]any{}
 	for _, flag := range []bool{false, true} {
 		flags[flag], _ = rules.Literal(strconv.FormatBool(flag), d.field(d.InferredFlag).Type)

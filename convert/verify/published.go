@@ -133,7 +133,7 @@ type hashedRow struct {
 }
 
 func newPartitions(ctx context.Context, fields []formats.Field, columns []int, files []source.File) *partitions {
-	p := &partitions{ctx: ctx, spec: rows.Spec{Columns: rows.ColumnsOf(fields)}, columns: columns, files: files, queues: map[string]*[]hashedRow{}}
+	p := &partitions{ctx: ctx, spec: rows.Published(fields), columns: columns, files: files, queues: map[string]*[]hashedRow{}}
 	var cells []cell
 	for i := 0; i < len(files) && p.err == nil; i++ {
 		cursor := rows.Open(ctx, p.spec, files[i])

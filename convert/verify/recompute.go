@@ -244,10 +244,10 @@ func (c *comparison) checkRecomputed() {
 	c.expect(outcome)
 	remember := func() {}
 	if outcome == written && c.unique != nil {
-		identity, comparable := c.unique.of(func(i int) cell { return c.cells[c.unique.columns[i]] })
-		if comparable && c.unique.repeats(c.input.load, identity, c.log.says(c.record, alreadyLoaded)) {
+		identity, identified := c.unique.of(func(i int) cell { return c.cells[c.unique.columns[i]] })
+		if identified && c.unique.repeats(c.input.load, identity, c.log.says(c.record, alreadyLoaded)) {
 			outcome, c.entries = skipped, append(c.entries[:0], entry{reason: alreadyLoaded, action: "skip"})
-		} else if comparable {
+		} else if identified {
 			remember = func() { c.unique.written[identity] = struct{}{} }
 		}
 	}

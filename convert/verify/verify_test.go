@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/xitongsys/parquet-go/writer"
+
 	"github.com/factkey/factkey/convert"
 	"github.com/factkey/factkey/convert/verify"
 	"github.com/factkey/factkey/formats"
@@ -16,7 +18,7 @@ import (
 const salesHeader = "n,code,site,sku,day,shop,amount\n"
 
 // shop is a job with a composite key, a history, and a row of each fate.
-func shop(t *testing.T, settings ...string) project {
+func shop(t testing.TB, settings ...string) project {
 	p := project{t, t.TempDir()}
 	p.write("job.yaml", `
 dimensions:
@@ -183,6 +185,43 @@ func TestEmptyFileThatGrows(t *testing.T) {
 	p.passes()
 }
 
+func TestSpellingsInFoldersAndFiles(t *testing.T) {
+	p := project{t, t.TempDir()}
+	p.write("job.yaml", "facts: {f: {source: f, partition_by: [price, day]}}")
+	p.write("f/day=31.12.2024/1.csv", "n;price\n1;1.234,5\n")
+	p.write("f/day=03.04.2024/1.csv", "PRICE;N\n0,125;2\n")
+	p.run()
+	p.passes()
+	p.answers("SELECT * FROM f ORDER BY n", "csv", "PRICE,N,day\n1234.500,1,2024-12-31\n0.125,2,2024-04-03\n")
+}
+
+type order struct {
+	Code  string  `parquet:"name=code, type=BYTE_ARRAY, convertedtype=UTF8"`
+	Sizes []int32 `parquet:"name=sizes, type=MAP, convertedtype=LIST, valuetype=INT32"`
+}
+
+func (p project) writeOrders(name string, orders ...order) {
+	var data strings.Builder
+	file, err := writer.NewParquetWriterFromWriter(&data, new(order), 1)
+	p.must(err)
+	for _, row := range orders {
+		p.must(file.Write(row))
+	}
+	p.must(file.WriteStop())
+	p.write(name, data.String())
+}
+
+func TestNestedColumns(t *testing.T) {
+	p := project{t, t.TempDir()}
+	p.write("job.yaml", "facts: {f: {source: f.parquet}}")
+	p.writeOrders("f.parquet", order{"a", []int32{1, 2}}, order{"b", nil}, order{"c", []int32{3}})
+	p.run()
+	p.passes()
+	p.answers("SELECT * FROM f LIMIT 1", "csv", "code,sizes\na,(nested)\n")
+	p.writeOrders(p.last("facts"), order{"a", []int32{1}}, order{"b", []int32{2}}, order{"c", []int32{3}})
+	p.fails(verify.Options{}, `record 2, column "sizes"`)
+}
+
 func TestWidenedTypes(t *testing.T) {
 	p := shop(t, "types: {n: int32, amount: 'decimal(9,2)'}")
 	p.replace("sales/1.csv", "2,B,x,P,2024-02-01,1,2.25", "02,B,x,P,2024-02-01,1,2.2\n3,B,x,P,2024-02-01,1,2.255")
@@ -296,4 +335,15 @@ func TestFullRefresh(t *testing.T) {
 	_, err := convert.Run(t.Context(), p.job(), options)
 	p.must(err)
 	p.passes()
+}
+
+func BenchmarkRun(b *testing.B) {
+	const rows = 20_000
+	p := shop(b)
+	p.write("sales/2.csv", salesHeader+strings.Repeat("1,a,x,P,2024-02-01,1,1.00\n", rows))
+	p.run()
+	for b.Loop() {
+		p.passes()
+	}
+	b.ReportMetric(float64(b.N*rows)/b.Elapsed().Seconds(), "rows/s")
 }

@@ -64,7 +64,7 @@ func (c *catalog) folderTable(name string, area batch.Area, owner string, fields
 			return sqlengine.Rows{}, err
 		}
 		wanted := pick(fields, columns)
-		cursor := rows.Open(c.ctx, rows.Spec{Columns: rows.ColumnsOf(wanted)}, files...)
+		cursor := rows.Open(c.ctx, rows.Published(wanted), files...)
 		return sqlengine.Rows{Next: func() (sql.Row, error) { return nextRow(cursor, wanted) }, Close: cursor.Close}, nil
 	}
 	return table

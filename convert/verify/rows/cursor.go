@@ -43,6 +43,15 @@ type Spec struct {
 	Size int64
 }
 
+// Published returns the spec of files that factkey wrote, whose folder names spell values in the canonical way.
+func Published(fields []formats.Field) Spec {
+	columns := ColumnsOf(fields)
+	for i := range columns {
+		columns[i].Spelling = formats.Spelling{}
+	}
+	return Spec{Columns: columns}
+}
+
 // Flaw says why a row is unreadable.
 type Flaw uint8
 
@@ -193,14 +202,23 @@ func (c *Cursor) constant(want Column) (*formats.Column, error) {
 		one.AppendNulls(1)
 	default:
 		one.AppendString(c.File.Partitions[at].Value)
+		if kind := want.Type.Kind; kind != formats.String && kind != formats.Opaque {
+			// Text that does not parse is left to fail in convert.
+			parsed := formats.Column{Type: want.Type}
+			if len(value.NewParser(want.Field, Spelling(c.spec.CSV)).Parse(&parsed, one.Data, one.Spans, nil, nil)) == 0 {
+				one = parsed
+			}
+		}
 	}
 	column.Repeat(&one, len(c.chunk.flaws))
 	return &column, nil
 }
 
 func (c *Cursor) convert(column *formats.Column, want Column) *formats.Column {
-	if column.Type.Kind == formats.Opaque && want.Type.Kind == formats.Opaque {
-		return flatten(column)
+	if column.Type.Kind == formats.Opaque {
+		if column = flatten(column); want.Type.Kind == formats.Opaque {
+			return column
+		}
 	}
 	for _, t := range append([]formats.Type{want.Type}, want.Widened...) {
 		if column.Type != t {
