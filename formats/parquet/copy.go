@@ -1,0 +1,76 @@
+package parquet
+
+import "github.com/factkey/factkey/formats"
+
+// stored is a top-level column of a whole row group.
+type stored struct {
+	file   *File
+	group  *sourceGroup
+	column int
+}
+
+// StoredType implements formats.Stored.
+func (s *stored) StoredType() formats.Type { return s.file.fields[s.column].Type }
+
+// Copy adds the next column by copying its chunks undecoded. It adds nothing and returns false if they
+// are not as the output has them; the caller then decodes the column and calls Add.
+func (e *Encoder) Copy(c formats.Stored) (bool, error) {
+	s, isParquet := c.(*stored)
+	if !isParquet || !e.canCopy(s) {
+		return false, nil
+	}
+	source := s.file.columns[s.column]
+	for _, chunk := range s.group.chunks[source.first:source.end] {
+		if s.StoredType().Kind == formats.Opaque {
+			chunk.statistics = statistics{}
+		}
+		if err := e.copyChunk(s.file, chunk); err != nil {
+			return false, locate(err, s.file.name, s.file.fields[s.column].Name)
+		}
+	}
+	e.column++
+	return true, nil
+}
+
+func (e *Encoder) canCopy(s *stored) bool {
+	source := s.file.columns[s.column]
+	if e.column == len(e.schema.fields) || e.schema.fields[e.column].Type != s.StoredType() ||
+		!source.optional || s.group.rows != int64(e.group.rows) {
+		return false
+	}
+	for i, want := range e.leaves() {
+		have := &s.file.leaves[source.first+i]
+		if have.physical != want.physical || have.length != want.length || s.group.chunks[source.first+i].codec != e.schema.codec {
+			return false
+		}
+	}
+	return true
+}
+
+func (e *Encoder) copyChunk(f *File, c chunk) (err error) {
+	g := e.group
+	start := len(g.data)
+	data := grow(&g.data, int(c.size))
+	if err := f.readAt(data, c.offset); err != nil {
+		return err
+	}
+	if e.pages, err = walkChunk(e.pages[:0], &c, data); err != nil {
+		return err
+	}
+	c.offset, c.uncompressedSize, c.encodings = int64(start), 0, 1<<encodingRLE
+	for i := range e.pages {
+		c.countPage(&e.pages[i].pageHeader, e.pages[i].headerSize)
+	}
+	clear(e.pages)
+	g.chunks = append(g.chunks, c)
+	return nil
+}
+
+// countPage enters a page in the chunk's metadata, all but the chunk's size.
+func (c *chunk) countPage(h *pageHeader, headerSize int) {
+	c.uncompressedSize += int64(headerSize + h.uncompressedSize)
+	c.encodings |= 1 << h.encoding
+	if h.kind == dictionaryPage {
+		c.dictionaryPageSize = int64(headerSize + h.size)
+	}
+}

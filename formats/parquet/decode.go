@@ -1,0 +1,325 @@
+package parquet
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/factkey/factkey/formats"
+)
+
+// Limits on what one split may hold of one primitive column.
+const (
+	maxEntries     = 1 << 26
+	maxColumnBytes = math.MaxInt32
+)
+
+// leafDecoder turns the pages of one primitive column into its physical values and levels.
+type leafDecoder struct {
+	leaf       *leaf
+	values     *formats.Column
+	levels     *formats.Leaf   // nil for a flat column
+	dictionary *formats.Column // nil if the chunk has none
+	scratch    *scratch
+}
+
+// scratch is memory that is needed only while a column is decoded.
+type scratch struct {
+	chunk, page []byte
+	pages       []page
+	definitions []int16
+	codes       []int32
+}
+
+// start prepares for the data pages. A column keeps its dictionary only if every page uses it.
+func (d *leafDecoder) start(everyPageCoded bool, entries int64) error {
+	if entries > maxEntries {
+		return unsupported("a few of its rows hold %d nested values, and the limit is %d", entries, maxEntries)
+	}
+	d.values.Reset(d.leaf.rawType())
+	switch {
+	case d.dictionary == nil || d.dictionary.Len == 0:
+	case everyPageCoded:
+		d.values.Dict = d.dictionary
+	default: // The dictionary's spans then hold for the column too.
+		d.values.Data = append(d.values.Data, d.dictionary.Data...)
+	}
+	return nil
+}
+
+func (d *leafDecoder) finish() {
+	if d.leaf.inBytes() && d.values.Dict == nil {
+		d.values.Data = append(d.values.Data, make([]byte, padding)...)
+	}
+}
+
+// decodeDictionary decodes a dictionary page into dst.
+func decodeDictionary(dst *formats.Column, p *page, l *leaf) (err error) {
+	if p.entries > p.uncompressedSize*8 || p.entries > maxEntries {
+		return errShortPage()
+	}
+	dst.Reset(l.rawType())
+	var content pageContent
+	if dst.Data, content, err = p.expand(dst.Data, l); err != nil {
+		return err
+	}
+	d := leafDecoder{leaf: l, values: dst}
+	err = d.addValues(&content, 0, p.entries, true)
+	dst.Len = p.entries
+	if !l.inBytes() {
+		dst.Data = dst.Data[:0]
+	}
+	d.finish()
+	return err
+}
+
+// addPage decodes a whole data page. Byte values stay where they are decompressed.
+func (d *leafDecoder) addPage(p *page) error {
+	inPlace := d.leaf.inBytes() && !p.encoding.usesDictionary()
+	buffer := &d.values.Data
+	if !inPlace {
+		buffer = &d.scratch.page
+		*buffer = (*buffer)[:0]
+	}
+	expanded, content, err := p.expand(*buffer, d.leaf)
+	if err != nil {
+		return err
+	}
+	*buffer = expanded
+	return d.add(&content, 0, p.entries, inPlace)
+}
+
+// add decodes n entries of a page, after passing over skip. If inPlace, the page's values end d.values.Data.
+func (d *leafDecoder) add(c *pageContent, skip, n int, inPlace bool) error {
+	definitions, skipped, present, err := d.addLevels(c, skip, n)
+	if err != nil {
+		return err
+	}
+	if err := d.addValues(c, skipped, present, inPlace); err != nil {
+		return err
+	}
+	v, start := d.values, d.values.Len
+	v.Len += n
+	if present == n {
+		if len(v.Nulls) > 0 {
+			v.Nulls = append(v.Nulls, make([]bool, n)...)
+		}
+		return nil
+	}
+	v.Nulls = append(v.Nulls, make([]bool, v.Len-len(v.Nulls))...)
+	nulls, defined := v.Nulls[start:], d.leaf.maxDefinition
+	for i, level := range definitions {
+		nulls[i] = level != defined
+	}
+	switch {
+	case v.Dict != nil:
+		v.Codes = spread(v.Codes, start, nulls)
+	case d.leaf.inBytes():
+		v.Spans = spread(v.Spans, start, nulls)
+	default:
+		v.Ints = spread(v.Ints, start, nulls)
+	}
+	return nil
+}
+
+// spread moves the values from start on apart, to leave a zero for each NULL.
+func spread[T int32 | int64 | formats.Span](values []T, start int, nulls []bool) []T {
+	from := len(values) - start
+	grow(&values, len(nulls)-from)
+	slots := values[start:]
+	var choice [2]T
+	for i := len(nulls) - 1; i >= 0; i-- {
+		present := oneIf(!nulls[i])
+		from -= present
+		choice[1] = slots[from]
+		slots[i] = choice[present]
+	}
+	return values
+}
+
+// grow lengthens a slice by n elements with unspecified contents, and returns those.
+func grow[T byte | int16 | int32 | int64 | formats.Span](s *[]T, n int) []T {
+	start := len(*s)
+	*s = slices.Grow(*s, n)[:start+n]
+	return (*s)[start:]
+}
+
+// addLevels decodes the levels of n entries. It returns their definition levels, unless all are of
+// values, and the number of values among the skipped entries and among the n.
+func (d *leafDecoder) addLevels(c *pageContent, skip, n int) (definitions []int16, skipped, present int, err error) {
+	l := d.leaf
+	if l.maxRepetition > 0 {
+		levels := newLevels(c.repetitions, l.maxRepetition)
+		if _, err := levels.skip(skip, 0); err != nil {
+			return nil, 0, 0, err
+		}
+		if err := readBounded(&levels, grow(&d.levels.Repetition, n), int(l.maxRepetition)+1); err != nil {
+			return nil, 0, 0, err
+		}
+	}
+	if d.levels != nil {
+		definitions = grow(&d.levels.Definition, n)
+	}
+	if l.maxDefinition == 0 {
+		clear(definitions)
+		return nil, skip, n, nil
+	}
+	levels := newLevels(c.definitions, l.maxDefinition)
+	if skipped, err = levels.skip(skip, l.maxDefinition); err != nil {
+		return nil, 0, 0, err
+	}
+	counter := levels
+	if present, err = counter.skip(n, l.maxDefinition); err != nil || present == n && d.levels == nil {
+		return nil, skipped, present, err
+	}
+	if d.levels == nil {
+		d.scratch.definitions = formats.Resize(d.scratch.definitions, n)
+		definitions = d.scratch.definitions
+	}
+	return definitions, skipped, present, readBounded(&levels, definitions, int(l.maxDefinition)+1)
+}
+
+// readBounded reads levels or codes that must be less than limit.
+func readBounded[T packable](h *hybrid[T], dst []T, limit int) error {
+	if err := h.read(dst); err != nil {
+		return err
+	}
+	for _, value := range dst {
+		if uint(value) >= uint(limit) {
+			return damaged("a page holds a level or a dictionary index that is out of range")
+		}
+	}
+	return nil
+}
+
+// addValues appends n values of a page, after passing over skip.
+func (d *leafDecoder) addValues(c *pageContent, skip, n int, inPlace bool) error {
+	v, width := d.values, d.leaf.width()
+	switch {
+	case n == 0:
+		return nil
+	case c.encoding.usesDictionary():
+		return d.addCoded(c.values, skip, n)
+	case d.leaf.physical == typeBool:
+		return d.addBools(*c, skip, n)
+	case (skip+n)*cmp.Or(width, 4) > len(c.values):
+		return errShortPage()
+	case d.leaf.inBytes():
+		return d.addBytes(c.values, skip, n, inPlace)
+	}
+	src, dst := c.values[skip*width:], grow(&v.Ints, n)
+	switch {
+	case width == 8:
+		for i := range dst {
+			dst[i] = int64(binary.LittleEndian.Uint64(src[8*i : 8*i+8]))
+		}
+	case d.leaf.unsigned || d.leaf.physical == typeFloat:
+		for i := range dst {
+			dst[i] = int64(binary.LittleEndian.Uint32(src[4*i : 4*i+4]))
+		}
+	default:
+		for i := range dst {
+			dst[i] = int64(int32(binary.LittleEndian.Uint32(src[4*i : 4*i+4])))
+		}
+	}
+	return nil
+}
+
+func (d *leafDecoder) addBools(c pageContent, skip, n int) error {
+	bools := hybrid[int64]{width: 1, packed: c.values, left: 8 * len(c.values)}
+	if c.encoding == encodingRLE {
+		runs, err := c.cutRuns(encodingRLE)
+		if err != nil {
+			return err
+		}
+		bools = hybrid[int64]{width: 1, data: runs}
+	}
+	if _, err := bools.skip(skip, 0); err != nil {
+		return err
+	}
+	return readBounded(&bools, grow(&d.values.Ints, n), 2)
+}
+
+func (d *leafDecoder) addBytes(src []byte, skip, n int, inPlace bool) (err error) {
+	v, width := d.values, d.leaf.width()
+	if src, err = skipBytes(src, skip, width); err != nil {
+		return err
+	}
+	if !inPlace {
+		rest, err := skipBytes(src, n, width)
+		if err != nil {
+			return err
+		}
+		src = src[:len(src)-len(rest)]
+		v.Data = append(v.Data, src...)
+	}
+	data, spans := v.Data, grow(&v.Spans, n)
+	if len(data) > maxColumnBytes {
+		return unsupported("a few of its rows hold more than 2 GiB")
+	}
+	at := len(data) - len(src)
+	if width > 0 {
+		for i := range spans {
+			spans[i] = formats.Span{Start: uint32(at + i*width), End: uint32(at + i*width + width)}
+		}
+		return nil
+	}
+	for i := range spans {
+		start := at + 4
+		if start > len(data) {
+			return errShortPage()
+		}
+		at = start + int(binary.LittleEndian.Uint32(data[at:start]))
+		spans[i] = formats.Span{Start: uint32(start), End: uint32(at)}
+	}
+	if at > len(data) {
+		return errShortPage()
+	}
+	return nil
+}
+
+// skipBytes returns what follows n PLAIN byte values of a fixed width, or with their lengths if width is 0.
+func skipBytes(src []byte, n, width int) ([]byte, error) {
+	at := n * width
+	for ; width == 0 && n > 0; n-- {
+		if at+4 > len(src) {
+			return nil, errShortPage()
+		}
+		at += 4 + int(binary.LittleEndian.Uint32(src[at:]))
+	}
+	if at > len(src) {
+		return nil, errShortPage()
+	}
+	return src[at:], nil
+}
+
+func (d *leafDecoder) addCoded(src []byte, skip, n int) error {
+	if len(src) == 0 || src[0] > 32 {
+		return errShortPage()
+	}
+	v, runs := d.values, hybrid[int32]{width: uint(src[0]), data: src[1:]}
+	if _, err := runs.skip(skip, 0); err != nil {
+		return err
+	}
+	if v.Dict != nil {
+		return readBounded(&runs, grow(&v.Codes, n), d.dictionary.Len)
+	}
+	d.scratch.codes = formats.Resize(d.scratch.codes, n)
+	if err := readBounded(&runs, d.scratch.codes, d.dictionary.Len); err != nil {
+		return err
+	}
+	if d.leaf.inBytes() {
+		pick(grow(&v.Spans, n), d.dictionary.Spans, d.scratch.codes)
+	} else {
+		pick(grow(&v.Ints, n), d.dictionary.Ints, d.scratch.codes)
+	}
+	return nil
+}
+
+func pick[T int32 | int64 | formats.Span](dst, src []T, indexes []int32) {
+	dst = dst[:len(indexes)]
+	for i, index := range indexes {
+		dst[i] = src[index]
+	}
+}

@@ -1,0 +1,165 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/factkey/factkey/formats"
+)
+
+// A data page ends with the row that takes it to either bound.
+const (
+	pageBytes   = 1 << 20
+	pageEntries = 1 << 18
+)
+
+// pageWriter encodes and compresses the pages of chunks.
+type pageWriter struct {
+	compressor
+	body, compressed []byte
+}
+
+// writeChunk appends a chunk with the levels of source. If there are codes, values is their dictionary.
+func (w *pageWriter) writeChunk(dst []byte, c *chunk, l *leaf, source *formats.Leaf, values *formats.Column, codes []int32) []byte {
+	header := pageHeader{kind: dataPage, encoding: encodingPlain}
+	if len(codes) > 0 {
+		header.encoding = encodingPlainDictionary
+		w.body = w.body[:0]
+		w.plain(c, l, values, 0, values.Len)
+		dst = w.appendPage(dst, c, pageHeader{kind: dictionaryPage, encoding: encodingPlainDictionary, entries: values.Len})
+	}
+	for entry, value := 0, 0; entry < source.Values.Len; {
+		limit := pageEntries
+		if len(codes) == 0 {
+			limit = plainFit(l, values, value)
+		}
+		entries, n := pageExtent(l, source, entry, limit)
+		w.body = w.body[:0]
+		w.levels(source.Repetition, entry, entries, 0, l.maxRepetition)
+		w.levels(source.Definition, entry, entries, l.maxDefinition, l.maxDefinition)
+		if len(codes) > 0 {
+			width := max(1, widthOf(values.Len-1))
+			w.body = appendHybrid(append(w.body, byte(width)), codes[value:value+n], width)
+			w.compressed = w.compress(w.compressed, c.codec, w.body)
+		} else {
+			w.plain(c, l, values, value, value+n)
+		}
+		header.entries = entries
+		dst = w.appendPage(dst, c, header)
+		entry, value = entry+entries, value+n
+	}
+	return dst
+}
+
+// plainFit returns how many PLAIN values from first on fill a page.
+func plainFit(l *leaf, values *formats.Column, first int) int {
+	if l.physical != typeBytes {
+		return max(1, pageBytes/max(1, l.width()))
+	}
+	size := 0
+	for i, span := range values.Spans[first:] {
+		if size += 4 + int(span.End-span.Start); size >= pageBytes {
+			return i + 1
+		}
+	}
+	return pageEntries
+}
+
+// pageExtent returns the number of entries, and of values among them, in a page of whole rows that
+// starts at the entry first and should hold at most limit values.
+func pageExtent(l *leaf, source *formats.Leaf, first, limit int) (entries, values int) {
+	left := source.Values.Len - first
+	if len(source.Definition) == 0 {
+		entries = min(left, limit, pageEntries)
+		return entries, entries
+	}
+	levels := source.Definition[first:]
+	for most := min(left, pageEntries); entries < most && values < limit; {
+		step := min(most-entries, limit-values)
+		values += count(levels[entries:entries+step], l.maxDefinition)
+		entries += step
+	}
+	for ; first+entries < len(source.Repetition) && source.Repetition[first+entries] != 0; entries++ {
+		values += oneIf(levels[entries] == l.maxDefinition)
+	}
+	return entries, values
+}
+
+// levels adds n levels to the body. If there are none, each is implied.
+func (w *pageWriter) levels(levels []int16, first, n int, implied, maxLevel int16) {
+	if maxLevel == 0 {
+		return
+	}
+	start, width := len(w.body), widthOf(int(maxLevel))
+	w.body = append(w.body, 0, 0, 0, 0)
+	if len(levels) == 0 {
+		w.body = appendRepeated(w.body, uint32(implied), n, width)
+	} else {
+		w.body = appendHybrid(w.body, levels[first:first+n], width)
+	}
+	binary.LittleEndian.PutUint32(w.body[start:], uint32(len(w.body)-start-4))
+}
+
+// plain completes the body with a range of values, and compresses it.
+func (w *pageWriter) plain(c *chunk, l *leaf, values *formats.Column, first, end int) {
+	switch {
+	case l.physical == typeBool:
+		w.body = pack(w.body, values.Ints[first:end], 1)
+	case l.physical == typeBytes:
+		w.body = appendPlainBytes(w.body, values.Data, values.Spans[first:end])
+	case l.inBytes():
+		for _, span := range values.Spans[first:end] {
+			w.body = append(w.body, values.Data[span.Start:span.End]...)
+		}
+	case l.width() == 4:
+		out := grow(&w.body, 4*(end-first))
+		for i, value := range values.Ints[first:end] {
+			binary.LittleEndian.PutUint32(out[4*i:4*i+4], uint32(value))
+		}
+	default:
+		out := grow(&w.body, 8*(end-first))
+		for i, value := range values.Ints[first:end] {
+			binary.LittleEndian.PutUint64(out[8*i:8*i+8], uint64(value))
+		}
+	}
+	w.compressed = w.compress(w.compressed, c.codec, w.body)
+}
+
+func appendPlainBytes(dst, data []byte, spans []formats.Span) []byte {
+	const block = 16 // short values move as one block, and the next value overwrites the excess
+	out, at := grow(&dst, plainSize(spans)+block), 0
+	for _, span := range spans {
+		start, n := int(span.Start), int(span.End-span.Start)
+		slot := out[at : at+4+block]
+		binary.LittleEndian.PutUint32(slot, uint32(n))
+		if n <= block && start+block <= len(data) {
+			*(*[block]byte)(slot[4:]) = [block]byte(data[start : start+block])
+		} else {
+			copy(out[at+4:], data[start:start+n])
+		}
+		at += 4 + n
+	}
+	return dst[:len(dst)-block]
+}
+
+// appendPage appends the page that was last compressed.
+func (w *pageWriter) appendPage(dst []byte, c *chunk, h pageHeader) []byte {
+	h.size, h.uncompressedSize = len(w.compressed), len(w.body)
+	t := thriftWriter{data: dst}
+	t.open()
+	t.int32(1, h.kind)
+	t.int32(2, h.uncompressedSize)
+	t.int32(3, h.size)
+	t.int32(4, int(int32(crc32.ChecksumIEEE(w.compressed))))
+	t.begin(5 + h.kind)
+	t.int32(1, h.entries)
+	t.int32(2, int(h.encoding))
+	if h.kind == dataPage {
+		t.int32(3, int(encodingRLE))
+		t.int32(4, int(encodingRLE))
+	}
+	t.end()
+	t.end()
+	c.countPage(&h, len(t.data)-len(dst))
+	return append(t.data, w.compressed...)
+}
