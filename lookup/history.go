@@ -25,8 +25,8 @@ type History struct {
 	// The versions of the key led by row r are Versions[Starts[r]:Starts[r+1]], in order and disjoint.
 	Starts   []uint32  `json:"-"`
 	Versions []Version `json:"-"`
-	// Instants are the versions that end as they start, ordered by leader and time. They cover
-	// nothing, but can serve as an inclusive end.
+	// Instants cover nothing, but can serve as an inclusive end: versions that end as they start,
+	// and the ends of those that overlap. They are ordered by leader and time.
 	Instants []Version `json:"-"`
 }
 
@@ -42,8 +42,8 @@ func (h *History) versionsOf(leader int32) []Version {
 }
 
 // resolve turns leaders into the rows that serve at the times.
-func (h *History) resolve(rows []int32, when When) {
-	scale := int64(1)
+func (x *Index) resolve(rows []int32, when When) {
+	h, scale := &x.History, int64(1)
 	if when.Times != nil && when.Times.Type.Kind == formats.Date {
 		scale = formats.MicrosPerDay
 	}
@@ -73,7 +73,7 @@ func (h *History) resolve(rows []int32, when When) {
 					continue
 				}
 			}
-			block[i] = h.uncovered(leader, t, when)
+			block[i] = x.uncovered(leader, t, when)
 		}
 	}
 }
@@ -94,7 +94,8 @@ func lastStarted(versions []Version, t int64) int {
 }
 
 // uncovered gives the match of a known key at a time that none of its versions covers.
-func (h *History) uncovered(leader int32, t int64, when When) int32 {
+func (x *Index) uncovered(leader int32, t int64, when When) int32 {
+	h := &x.History
 	if when.Inclusive {
 		midnight := t - (t%formats.MicrosPerDay+formats.MicrosPerDay)%formats.MicrosPerDay
 		for _, end := range []int64{t, midnight} {
@@ -102,7 +103,9 @@ func (h *History) uncovered(leader int32, t int64, when When) int32 {
 				return h.Instants[i].Row
 			}
 			versions := h.versionsOf(leader)
-			if i, found := slices.BinarySearchFunc(versions, Version{Leader: leader, To: end}, byLeaderAndEnd); found {
+			i, found := slices.BinarySearchFunc(versions, Version{Leader: leader, To: end}, byLeaderAndEnd)
+			// A stretch that a preferred version cut short does not end where its row does.
+			if found && (x.To == nil || timeOr(x.To, versions[i].Row, Forever) == end) {
 				return versions[i].Row
 			}
 		}
@@ -155,7 +158,9 @@ func (x *Index) VersionsOf(key []*formats.Column, row int) []Version {
 	versions := slices.Clone(x.versionsOf(leader))
 	i, _ := slices.BinarySearchFunc(x.Instants, Version{Leader: leader, To: Always}, byLeaderAndEnd)
 	for ; i < len(x.Instants) && x.Instants[i].Leader == leader; i++ {
-		versions = append(versions, x.Instants[i])
+		if row := x.Instants[i].Row; timeOr(x.From, row, Always) == x.Instants[i].To {
+			versions = append(versions, x.Instants[i])
+		}
 	}
 	slices.SortFunc(versions, byTime)
 	return versions

@@ -55,10 +55,11 @@ func (b *builder) addVersions(versions []Version) {
 	if b.options.Issued != nil && len(versions) > 1 {
 		versions = b.withoutPlaceholders(versions)
 	}
+	var instants []Version
 	lasting, disjoint := versions[:0], true
 	for _, v := range versions {
 		if v.From == v.To {
-			b.addInstant(v)
+			instants = append(instants, v)
 			continue
 		}
 		disjoint = disjoint && (len(lasting) == 0 || lasting[len(lasting)-1].To <= v.From)
@@ -68,6 +69,16 @@ func (b *builder) addVersions(versions []Version) {
 		b.Versions = append(b.Versions, lasting...)
 	} else {
 		b.addOverlapping(lasting)
+		// A version that lost its last stretch can still serve at its end.
+		for _, v := range lasting {
+			if v.From = v.To; v.To != Forever {
+				instants = append(instants, v)
+			}
+		}
+		slices.SortFunc(instants, byTime)
+	}
+	for _, v := range instants {
+		b.addInstant(v)
 	}
 }
 

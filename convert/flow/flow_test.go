@@ -1,0 +1,68 @@
+package flow_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/factkey/factkey/convert/flow"
+)
+
+func TestOrderAndFirstErrorDoNotDependOnScheduling(t *testing.T) {
+	const items = 200
+	for seed := range uint64(40) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		first := random.IntN(2 * items) // half the runs do not fail
+		later, threads := first+1+random.IntN(3), 1+random.IntN(8)
+		var given, done atomic.Int64
+		var order []int
+		err := flow.Pipeline[int]{
+			Next: func(item *int) error {
+				if *item = int(given.Load()); *item == items {
+					return io.EOF
+				}
+				given.Add(1)
+				return nil
+			},
+			Stages: []flow.Stage[int]{
+				{Do: func(item *int) error {
+					if runtime.Gosched(); *item == later {
+						return errors.New("a later item, which may well fail sooner")
+					}
+					return nil
+				}},
+				{Ordered: true, Do: func(item *int) error {
+					if *item == first {
+						return fmt.Errorf("item %d", first)
+					}
+					order = append(order, *item)
+					return nil
+				}},
+			},
+			Done: func(*int) { done.Add(1) },
+		}.Run(t.Context(), threads)
+		if first < items && fmt.Sprint(err) != fmt.Sprint("item ", first) || first >= items && err != nil {
+			t.Fatalf("seed %d: got %v, and item %d is the first to fail", seed, err, first)
+		}
+		if len(order) != min(first, items) || !slices.IsSorted(order) || done.Load() != given.Load() {
+			t.Fatalf("seed %d: %d of %d items were released, and the order was %v", seed, done.Load(), given.Load(), order)
+		}
+	}
+}
+
+func TestPanicBecomesAnError(t *testing.T) {
+	err := flow.Each(t.Context(), 4, 10, func(i int) error {
+		if i == 3 {
+			panic("bug")
+		}
+		return nil
+	})
+	if !errors.Is(err, flow.ErrInternal) {
+		t.Fatalf("got %v", err)
+	}
+}
