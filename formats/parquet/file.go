@@ -122,7 +122,8 @@ func errEncrypted() error {
 	return fault.New(fault.Data, "the Parquet file is encrypted").Fix("export it without encryption")
 }
 
-// checkFooter makes sure that the counts which the library allocates or recurses by are honest.
+// checkFooter makes sure that the counts which the library allocates or recurses by are honest, and that
+// it knows the logical types.
 func checkFooter(data []byte) error {
 	r := thriftReader{data: data}
 	for id, wire := range r.fields {
@@ -135,9 +136,16 @@ func checkFooter(data []byte) error {
 		for ; elements > 0 && !r.failed; elements-- {
 			children := 0
 			for id, wire := range r.fields {
-				if id == 5 {
+				switch {
+				case id == 5:
 					children = r.int32(wire)
-				} else {
+				case id == 10 && wire == wireStruct:
+					for number, wire := range r.fields {
+						if r.skip(wire, 0); logical(number) > logicalGeography {
+							return unsupported("a column has the logical type number %d, which is not supported", number)
+						}
+					}
+				default:
 					r.skip(wire, 0)
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 
+	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/factkey/factkey/formats"
 )
 
@@ -16,11 +17,13 @@ const (
 // pageWriter encodes and compresses the pages of chunks.
 type pageWriter struct {
 	compressor
+	snappy           valueSnappy
 	body, compressed []byte
 }
 
 // writeChunk appends a chunk with the levels of source. If there are codes, values is their dictionary.
 func (w *pageWriter) writeChunk(dst []byte, c *chunk, l *leaf, source *formats.Leaf, values *formats.Column, codes []int32) []byte {
+	w.snappy.chosen = false
 	header := pageHeader{kind: dataPage, encoding: encodingPlain}
 	if len(codes) > 0 {
 		header.encoding = encodingPlainDictionary
@@ -102,6 +105,7 @@ func (w *pageWriter) levels(levels []int16, first, n int, implied, maxLevel int1
 
 // plain completes the body with a range of values, and compresses it.
 func (w *pageWriter) plain(c *chunk, l *leaf, values *formats.Column, first, end int) {
+	start := len(w.body)
 	switch {
 	case l.physical == typeBool:
 		w.body = pack(w.body, values.Ints[first:end], 1)
@@ -122,7 +126,11 @@ func (w *pageWriter) plain(c *chunk, l *leaf, values *formats.Column, first, end
 			binary.LittleEndian.PutUint64(out[8*i:8*i+8], uint64(value))
 		}
 	}
-	w.compressed = w.compress(w.compressed, c.codec, w.body)
+	if c.codec == compress.Codecs.Snappy && (l.physical == typeBytes || l.physical == typeInt64) {
+		w.compressed = w.snappy.compress(w.compressed, w.body, start, l.physical == typeBytes)
+	} else {
+		w.compressed = w.compress(w.compressed, c.codec, w.body)
+	}
 }
 
 func appendPlainBytes(dst, data []byte, spans []formats.Span) []byte {

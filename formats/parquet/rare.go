@@ -36,6 +36,9 @@ func appendAsPlain(dst, src []byte, e encoding, n int, l *leaf) ([]byte, error) 
 	if n > maxEntries {
 		return dst, unsupported("a page holds %d values, and the limit is %d", n, maxEntries)
 	}
+	if !deltaBlocksAreSane(src, parquet.Encoding(e), n) {
+		return dst, damaged("a page in the encoding %v has an impossible header", e)
+	}
 	err := guard("a page in the encoding "+e.String(), func() error {
 		primitive, err := schema.NewPrimitiveNode("", parquet.Repetitions.Required, parquet.Type(l.physical), -1, int32(l.length))
 		if err != nil {
@@ -63,6 +66,35 @@ func appendAsPlain(dst, src []byte, e encoding, n int, l *leaf) ([]byte, error) 
 		return errors.New("the column's type does not allow it")
 	})
 	return dst, err
+}
+
+// maxDeltaBlock is far more values than any writer puts in a block.
+const maxDeltaBlock = 1 << 20
+
+// deltaBlocksAreSane checks the block sizes of the delta encodings, which the library allocates by.
+func deltaBlocksAreSane(src []byte, e parquet.Encoding, n int) bool {
+	r := thriftReader{data: src} // for its varints
+	switch e {
+	case parquet.Encodings.DeltaBinaryPacked, parquet.Encodings.DeltaLengthByteArray:
+	case parquet.Encodings.DeltaByteArray:
+		// The lengths of the prefixes come before those of the suffixes.
+		block, miniblocks, total := r.uvarint(), r.uvarint(), r.uvarint()
+		if block > maxDeltaBlock || miniblocks == 0 || miniblocks > block || total > uint64(n) {
+			return false
+		}
+		r.uvarint() // the first value
+		for left := int(total) - 1; left > 0 && !r.failed; {
+			r.uvarint() // the least delta
+			widths := r.data[:min(uint64(len(r.data)), miniblocks)]
+			r.discard(miniblocks)
+			for ; len(widths) > 0 && left > 0; widths, left = widths[1:], left-int(block/miniblocks) {
+				r.discard(block / miniblocks * uint64(widths[0]) / 8)
+			}
+		}
+	default:
+		return true
+	}
+	return r.uvarint() <= maxDeltaBlock && !r.failed
 }
 
 func transcode[T int32 | int64 | float32 | float64 | ~[]byte](
