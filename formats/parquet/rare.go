@@ -47,6 +47,7 @@ func appendAsPlain(dst, src []byte, e encoding, n int, l *leaf) ([]byte, error) 
 		rle := parquet.Encodings.RLE
 		pages := &onePage{page: file.NewDataPageV1(memory.NewBufferBytes(src), int32(n), parquet.Encoding(e), rle, rle, int32(len(src)))}
 		little := binary.LittleEndian
+		//nolint:staticcheck // Deprecated, but the only public way to the decoders for a page that is already checked and expanded.
 		switch r := file.NewColumnReader(schema.NewColumn(primitive, 0, 0), pages, memory.DefaultAllocator, &sync.Pool{}).(type) {
 		case *file.Int32ColumnChunkReader:
 			return transcode(&dst, r.ReadBatch, n, func(b []byte, v int32) []byte { return little.AppendUint32(b, uint32(v)) })
