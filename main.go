@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/factkey/factkey/convert/cli"
+	_ "github.com/factkey/factkey/convert/cli/heap"
 )
 
 func main() {

@@ -55,8 +55,10 @@ type Layout struct {
 	History
 	// Lowest and Highest bound the integer surrogate keys of all rows, and zero.
 	LowestKey, HighestKey int64
-	Duplicates            int64 // rows that lost to Options.Pick
-	Reversed              int64 // versions that end before they start
+	// Consecutive is set if each row's surrogate key is one more than that of the row before.
+	Consecutive bool
+	Duplicates  int64 // rows that lost to Options.Pick
+	Reversed    int64 // versions that end before they start
 }
 
 // Index finds the members of a dimension. It does not change, so goroutines can share it.
@@ -192,6 +194,7 @@ func (b *builder) checkSurrogates() error {
 		b.LowestKey, b.HighestKey = min(b.LowestKey, key), max(b.HighestKey, key)
 		ascending = ascending && (row == 0 || keys.Ints[row-1] < key)
 	}
+	b.Consecutive = ascending && len(keys.Nulls) == 0 && keys.Len > 0 && keys.Ints[keys.Len-1]-keys.Ints[0] == int64(keys.Len-1)
 	if ascending || len(b.Key) == 1 && b.Key[0] == keys {
 		return nil
 	}

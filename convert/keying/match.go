@@ -143,7 +143,7 @@ func (r *Rows) matchStep(i int) (err error) {
 
 	res.missed = res.missed[:0]
 	if s.key >= 0 && !s.dim.Unknown.Type.InBytes() {
-		res.missed = fillKeys(&r.given[s.key], s.dim.Index.Surrogate, res.Rows, res.missed)
+		res.missed = fillKeys(&r.given[s.key], s.dim.Index, res.Rows, res.missed)
 	} else {
 		if s.key >= 0 {
 			r.given[s.key].Gather(s.dim.Index.Surrogate, res.Rows)
@@ -168,23 +168,32 @@ func (r *Rows) matchStep(i int) (err error) {
 }
 
 // fillKeys is Gather for integer keys, which spares the common case a second pass and a list of NULLs.
-func fillKeys(dst, surrogates *formats.Column, matches, missed []int32) []int32 {
-	dst.Reset(surrogates.Type)
+func fillKeys(dst *formats.Column, index *lookup.Index, matches, missed []int32) []int32 {
+	dst.Reset(index.Surrogate.Type)
 	dst.Len, dst.Ints = len(matches), formats.Resize(dst.Ints, len(matches))
-	keys, values := dst.Ints, surrogates.Ints
-	if len(values) == 0 {
-		values = []int64{0}
+	keys, values := dst.Ints[:len(matches)], index.Surrogate.Ints
+	switch {
+	case len(values) == 0:
+		clear(keys)
+	case index.Consecutive:
+		first := values[0]
+		for row, match := range matches {
+			keys[row] = first + int64(match)
+		}
+	default:
+		// No branch here, so that the loads overlap however many rows miss.
+		for row, match := range matches {
+			keys[row] = values[match&^(match>>31)]
+		}
 	}
-	// No branch here, so that the loads overlap however many rows miss.
-	missed = formats.Resize(missed, len(matches)+1)
-	n := 0
-	for row, match := range matches {
-		negative := match >> 31
-		keys[row] = values[match&^negative] &^ int64(negative)
-		missed[n] = int32(row)
-		n -= int(negative)
+	for row := 0; row < len(matches); row++ {
+		if next := matches[row:]; len(next) >= 4 && next[0]|next[1]|next[2]|next[3] >= 0 {
+			row += 3
+		} else if next[0] < 0 {
+			keys[row], missed = 0, append(missed, int32(row))
+		}
 	}
-	return missed[:n]
+	return missed
 }
 
 // followUpstream overrides the matches of rows whose key came from a lookup that missed.

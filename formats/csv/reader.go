@@ -76,7 +76,7 @@ func (f *File) Read(columns []int, fields []formats.Field) formats.Reader {
 	r := &reader{
 		plan:       f.newPlan(columns, fields),
 		source:     f.source,
-		splitBytes: min(cmp.Or(max(o.SplitBytes, 0), DefaultSplitBytes), maxSplitBytes),
+		splitBytes: min(cmp.Or(max(o.SplitBytes, 0), usualSplitBytes(o.SizeHint)), maxSplitBytes),
 		maxRows:    min(maxSplitRows, maxSplitCells/max(1, len(f.names))),
 		firstLine:  f.source.line,
 		ruled:      f.ruled,
@@ -91,6 +91,15 @@ func (f *File) Read(columns []int, fields []formats.Field) formats.Reader {
 	f.source.enough = withOvershoot(r.splitBytes)
 	r.bufferBytes = int(min(max(o.SizeHint, 0), int64(r.splitBytes)))
 	return r
+}
+
+// usualSplitBytes cuts a file of a few megabytes in several splits too, so that it uses several cores.
+func usualSplitBytes(fileBytes int64) int {
+	const fewestSplits, leastBytes = 4, 3 << 19
+	if fileBytes <= 0 {
+		return DefaultSplitBytes
+	}
+	return int(min(max(fileBytes/fewestSplits+1, leastBytes), DefaultSplitBytes))
 }
 
 // withOvershoot returns how much text may be read to find the end of a split of that size.

@@ -15,5 +15,5 @@ func identity(stat fs.FileInfo) (changed, inode int64) {
 
 func renameExclusive(from, to string) error { return unix.RenamexNp(from, to, unix.RENAME_EXCL) }
 
-// startWriteBack has no counterpart on macOS.
-func startWriteBack(*os.File, int64, int64) {}
+// setDirect reports false: on macOS all writes go through the cache.
+func setDirect(*os.File, bool) bool { return false }

@@ -17,7 +17,12 @@ func renameExclusive(from, to string) error {
 	return unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE)
 }
 
-// startWriteBack is only a hint: the final fsync reports any failure.
-func startWriteBack(file *os.File, offset, length int64) {
-	_ = unix.SyncFileRange(int(file.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
+// setDirect turns writing past the page cache on or off, and reports whether it could.
+func setDirect(file *os.File, on bool) bool {
+	flags := 0
+	if on {
+		flags = unix.O_DIRECT
+	}
+	_, err := unix.FcntlInt(file.Fd(), unix.F_SETFL, flags)
+	return err == nil
 }

@@ -39,5 +39,5 @@ func renameOnce(from, to string) error {
 	return syscall.MoveFile(source, target)
 }
 
-// startWriteBack has no counterpart on Windows.
-func startWriteBack(*os.File, int64, int64) {}
+// setDirect reports false: on Windows all writes go through the cache.
+func setDirect(*os.File, bool) bool { return false }
