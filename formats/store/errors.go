@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"io/fs"
-	"syscall"
 )
 
 var errIrregular = errors.New("not a regular file")
@@ -16,7 +15,7 @@ func pathError(op, name string, err error) error {
 	return &fs.PathError{Op: op, Path: name, Err: err}
 }
 
-// isMissing also covers a path that leads through a file.
+// isMissing also covers a name that no file can have.
 func isMissing(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, errImpossibleName)
 }

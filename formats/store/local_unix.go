@@ -8,6 +8,9 @@ import (
 	"syscall"
 )
 
+// errImpossibleName is the error for a path that leads through a file.
+const errImpossibleName = syscall.ENOTDIR
+
 func removeEmptyFolder(folder string) error { return syscall.Rmdir(folder) }
 
 func syncFolder(folder string) error {

@@ -6,6 +6,9 @@ import (
 	"syscall"
 )
 
+// errImpossibleName is ERROR_INVALID_NAME, which a path with * or ? gives.
+const errImpossibleName = syscall.Errno(123)
+
 // identity makes do with the creation time, which is all that a stat call gives on Windows.
 func identity(stat fs.FileInfo) (changed, inode int64) {
 	return stat.Sys().(*syscall.Win32FileAttributeData).CreationTime.Nanoseconds(), 0
