@@ -1,13 +1,22 @@
 // Package draft writes a job file from the files themselves.
+//
+// It works in steps. Each table is read once, for its types and a sample (table.go). Fact columns
+// are linked to the extract columns that hold their values (link.go). Linked columns that tell an
+// extract's members apart, alone or with their history, are its natural key (key.go, history.go).
+// The other settings follow from that key (dimension.go, lookup.go). All matching is the engine's own.
 package draft
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"runtime"
+	"slices"
+	"time"
 
+	"github.com/factkey/factkey/convert/flow"
+	"github.com/factkey/factkey/convert/job"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/source"
 )
 
@@ -19,16 +28,97 @@ type Options struct {
 	Threads int
 }
 
-// Job writes a job that converts the facts.
+// mostThreads caps the default number of threads, since each holds a split in memory.
+const mostThreads = 16
+
+// Job writes a commented job that keys the facts by the dimensions. Each is a file, folder or
+// glob, from the working directory. Errors are of type *fault.Error, and leave w untouched unless
+// they come from it.
 func Job(ctx context.Context, w io.Writer, facts string, dimensions []string, o Options) error {
-	files, err := source.NewFinder(".").Find(ctx, []string{facts})
-	if err != nil {
-		return err
+	if o.Threads < 0 {
+		return fault.New(fault.Usage, "the number of threads is %d", o.Threads).Fix("give 1 or more")
 	}
-	t := &table{files: files, limit: factLimit, threads: cmp.Or(o.Threads, runtime.GOMAXPROCS(0))}
-	if err := t.load(ctx); err != nil {
+	o.Dir, o.Threads = cmp.Or(o.Dir, "."), cmp.Or(o.Threads, min(runtime.GOMAXPROCS(0), mostThreads))
+	d := &draft{Options: o, finder: source.NewFinder(o.Dir), now: time.Now().UnixMicro()}
+	err := flow.Guard(func() error {
+		if err := d.read(ctx, facts, dimensions); err != nil {
+			return err
+		}
+		if err := d.pair(ctx); err != nil {
+			return err
+		}
+		text := d.text()
+		if _, err := job.Parse(text, "the drafted job"); err != nil {
+			return err
+		}
+		_, err := w.Write(text)
+		return err
+	})
+	if err != nil {
 		return withoutJob(err)
 	}
-	_, err = fmt.Fprintf(w, "facts:\n  facts:\n    source: %q\n", facts)
-	return err
+	return nil
+}
+
+// draft is the state of one call of Job.
+type draft struct {
+	Options
+	finder *source.Finder
+	now    int64
+
+	facts    *table
+	times    []*column // those of the facts that could pick a version
+	extracts []*extract
+}
+
+// extract is a table that was offered as a dimension.
+type extract struct {
+	*table
+	links      []link
+	histories  []history
+	isCalendar bool
+
+	key     *naturalKey // nil if it is left out
+	leftOut string      // why
+	dimension
+}
+
+// pair finds each extract's natural key and lookups. The surest go first, so that a fact column
+// which one of them explains is not paired with another by chance.
+func (d *draft) pair(ctx context.Context) error {
+	var extracts []*extract
+	for _, e := range d.extracts {
+		if e.leftOut == "" {
+			extracts = append(extracts, e)
+		}
+	}
+	if err := d.study(ctx, extracts); err != nil {
+		return err
+	}
+	slices.SortStableFunc(extracts, func(a, b *extract) int { return cmp.Compare(b.bestLink(), a.bestLink()) })
+	explained := map[*column]bool{}
+	for _, e := range extracts {
+		e.links = slices.DeleteFunc(e.links, func(l link) bool { return l.couldBeChance && explained[l.fact] })
+		if err := d.findKey(ctx, e); err != nil {
+			return err
+		}
+		if e.key == nil {
+			e.leftOut = d.whyUnpaired(e)
+			continue
+		}
+		if err := e.settle(ctx); err != nil {
+			return err
+		}
+		for _, r := range e.key.roles {
+			for _, l := range r.links {
+				explained[l.fact] = true
+			}
+		}
+	}
+	return nil
+}
+
+// paired returns the extracts that become dimensions.
+func (d *draft) paired() []*extract {
+	return slices.DeleteFunc(slices.Clone(d.extracts), func(e *extract) bool { return e.key == nil })
 }

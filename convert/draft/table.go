@@ -35,13 +35,14 @@ type table struct {
 // column is a column of a table.
 type column struct {
 	source.Column
+	profile
 	position int
 	sample   *formats.Column // nil for a type that cannot be compared
 	whole    *formats.Column // read when first needed
 
-	retyped  bool // its role needs another type than the files give it
-	twoWay   bool // its dates read as day-first and month-first alike
-	lackedBy string
+	retyped  bool   // its role needs another type than the files give it
+	twoWay   bool   // its dates read as day-first and month-first alike
+	lackedBy string // the first file without it
 }
 
 func (t *table) isSampled() bool { return int64(t.sampled) < t.rows }

@@ -1,0 +1,212 @@
+package draft
+
+import (
+	"context"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/csv"
+	"github.com/factkey/factkey/formats/source"
+	"github.com/factkey/factkey/formats/value"
+)
+
+const (
+	topRows  = 200
+	topBytes = 256 << 10
+	// mostTitles is how far down a header is looked for when the first line does not serve.
+	mostTitles = 10
+)
+
+// top is the start of a file, as text.
+type top struct {
+	names   []string
+	columns []*formats.Column // of the rows that have the right width; none for Parquet
+	ragged  int
+	leads   []string // the first field of each of the first rows
+}
+
+// findLayout returns how to read a file, and the names of its columns.
+func findLayout(ctx context.Context, file source.File) (csv.Options, []string, error) {
+	headerless := csv.Options{NoHeader: true}
+	headed, err := readTop(ctx, file, csv.Options{})
+	if err != nil {
+		// A first row of data often has one value twice, which a header may not.
+		if bare, bareErr := readTop(ctx, file, headerless); bareErr == nil && bare.rows() > 0 && bare.isData(bare.row(0)) {
+			return headerless, bare.names, nil
+		}
+		return csv.Options{}, nil, err
+	}
+	if headed.columns == nil {
+		return csv.Options{}, headed.names, nil
+	}
+	if headed.isData(headed.names) {
+		bare, err := readTop(ctx, file, headerless)
+		return headerless, bare.names, err
+	}
+	if headed.hasTitle() {
+		// A run finds the header by its key columns, which are not known yet.
+		for _, lead := range headed.leads {
+			options := csv.Options{KeyColumns: []string{lead}}
+			if below, err := readTop(ctx, file, options); err == nil && below.rows() > 0 && !below.hasTitle() && !below.isData(below.names) {
+				return options, below.names, nil
+			}
+		}
+	}
+	return csv.Options{}, headed.names, nil
+}
+
+func readTop(ctx context.Context, file source.File, options csv.Options) (t top, err error) {
+	options.SplitBytes = topBytes
+	table, err := source.Open(ctx, file, options)
+	if err != nil {
+		return t, err
+	}
+	defer table.Close()
+	if t.names = formats.Names(table.Fields()); !table.IsCSV() || len(t.names) == 0 {
+		return t, nil
+	}
+	reader, err := table.Read(table.Fields(), 0)
+	if err != nil {
+		return t, err
+	}
+	split, err := reader.Next()
+	if errors.Is(err, io.EOF) {
+		return t, nil
+	} else if err != nil {
+		return t, err
+	}
+	defer split.Release()
+	return t, t.copyRows(split)
+}
+
+func (t *top) copyRows(split formats.Split) error {
+	rows, err := split.Decode()
+	if err != nil {
+		return err
+	}
+	first, err := split.Column(0)
+	if err != nil {
+		return err
+	}
+	var good []int32
+	bad := split.Bad()
+	for row := range min(rows, topRows) {
+		lead := value.Text(first, row)
+		if len(bad) > 0 && bad[0].Row == row {
+			lead = bad[0].Raw[:strings.IndexAny(bad[0].Raw+",", ",;\t|")]
+			t.ragged, bad = t.ragged+1, bad[1:]
+		} else {
+			good = append(good, int32(row))
+		}
+		if lead = strings.Trim(lead, `" `); row < mostTitles && lead != "" {
+			t.leads = append(t.leads, lead)
+		}
+	}
+	for i := range t.names {
+		c, err := split.Column(i)
+		if err != nil {
+			return err
+		}
+		t.columns = append(t.columns, rowsOf(c, good))
+	}
+	return nil
+}
+
+func (t *top) rows() int {
+	if len(t.columns) == 0 {
+		return 0
+	}
+	return t.columns[0].Len
+}
+
+func (t *top) row(row int) []string {
+	fields := make([]string, len(t.columns))
+	for i, c := range t.columns {
+		fields[i] = value.Text(c, row)
+	}
+	return fields
+}
+
+// hasTitle reports whether the line taken for the header is too narrow, or has only its first name.
+func (t *top) hasTitle() bool {
+	return t.ragged > t.rows() || len(t.names) > 1 && !isInvented(t.names[0]) && !slices.ContainsFunc(t.names[1:], func(name string) bool { return !isInvented(name) })
+}
+
+// isInvented reports whether a name is one that the reader gives to a column without any.
+func isInvented(name string) bool {
+	number, found := strings.CutPrefix(name, "column")
+	return found && number != "" && strings.Trim(number, "0123456789_") == ""
+}
+
+// isData reports whether a line is like the rows below it: some field is, and none is a word above numbers or dates.
+func (t *top) isData(line []string) bool {
+	isYear := regexp.MustCompile(`^(19|20)\d\d$`).MatchString
+	inCapitals := !slices.ContainsFunc(line, func(field string) bool { return !isInvented(field) && field != strings.ToUpper(field) })
+	alike, years := 0, 0
+	for i, field := range line {
+		below := t.columns[i]
+		if isInvented(field) || slices.Contains([]string{"", "NULL", `\N`, "NA", "N/A", "#N/A"}, field) {
+			continue
+		}
+		var p value.Profile
+		p.Observe(below, value.Settings{})
+		if !isTyped(&p) {
+			if isCodeLike(field, below, inCapitals) {
+				alike++
+			}
+			continue
+		}
+		own := &formats.Column{}
+		own.AppendString(field)
+		p.Observe(own, value.Settings{})
+		switch {
+		case !isTyped(&p) && !unicode.IsDigit(rune(field[0])):
+			return false
+		case isYear(field) && !isYear(value.Text(below, 0)):
+			years++ // the head of a column of that year's figures
+		default:
+			alike++
+		}
+	}
+	return alike > years
+}
+
+func isTyped(p *value.Profile) bool {
+	field := p.Infer("")
+	return field.Type.Kind != formats.String || field.Ambiguous != ""
+}
+
+// isCodeLike reports whether a field has the pattern of letters and digits that most values below
+// it have. Capitals alone say nothing in a line that is all capitals.
+func isCodeLike(field string, below *formats.Column, lineInCapitals bool) bool {
+	pattern := patternOf(field)
+	if strings.Count(pattern, "9") < 2 && (lineInCapitals || strings.Trim(pattern, "A9") != "" || formats.IndexOfName(keyWords, field) >= 0) {
+		return false
+	}
+	same := 0
+	for row := range below.Len {
+		if patternOf(value.Text(below, row)) == pattern {
+			same++
+		}
+	}
+	return 2*same > below.Len
+}
+
+func patternOf(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsDigit(r):
+			return '9'
+		case unicode.IsUpper(r):
+			return 'A'
+		case unicode.IsLetter(r):
+			return 'a'
+		}
+		return r
+	}, text)
+}
