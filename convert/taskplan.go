@@ -87,7 +87,7 @@ func (s *session) planTasks(ctx context.Context, split SplitOptions) (TaskPlan, 
 		return TaskPlan{}, err
 	}
 	plan.ID = chain("", string(data))[:16]
-	return TaskPlan{Batch: a.work.Batch, Tasks: len(plan.Ends), Files: len(sizes)}, batch.PutNote(ctx, a.work, planName, plan)
+	return TaskPlan{Batch: a.work.Batch, Tasks: len(plan.Ends), Files: len(sizes), Notices: s.summary.Notices}, batch.PutNote(ctx, a.work, planName, plan)
 }
 
 func (a *attempt) planBasis() string {

@@ -27,6 +27,8 @@ type TaskPlan struct {
 	Batch int `json:"batch"`
 	Tasks int `json:"tasks"` // they are numbered from 0
 	Files int `json:"files"`
+	// Notices are what Run would say of the files and their columns; the later steps do not repeat all of them.
+	Notices []string `json:"notices"`
 }
 
 // PlanTasks is the first of five steps that make one batch on many machines, with the result of
