@@ -169,7 +169,7 @@ func TestDefaults(t *testing.T) {
 func TestNearest(t *testing.T) {
 	candidates := []string{"as", "as_of", "source", "natural_key", "CustomerCode"}
 	for word, want := range map[string]string{
-		"soruce": "source", "sources": "source", "asOf": "as_of", "key": "natural_key", "customer code": "CustomerCode",
+		"osurce": "source", "sources": "source", "asOf": "as_of", "key": "natural_key", "customer code": "CustomerCode",
 		"at": "", "zebra": "", "": "", strings.Repeat("x", 1000): "",
 	} {
 		if got := job.Nearest(word, candidates); got != want {

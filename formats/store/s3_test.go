@@ -119,10 +119,11 @@ func status(code int) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) }
 }
 
-func body(text string, length int) http.HandlerFunc {
+// body answers for an object of four bytes, of which it sends the given text.
+func body(text string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("ETag", `"v1"`)
-		w.Header().Set("Content-Length", fmt.Sprint(length))
+		w.Header().Set("Content-Length", "4")
 		fmt.Fprint(w, text)
 	}
 }
@@ -152,14 +153,14 @@ func TestLockRefusesAServerWithoutConditionalWrites(t *testing.T) {
 }
 
 func TestABrokenDownloadIsFetchedAgain(t *testing.T) {
-	s := scripted(t, body("", 4), body("ab", 4), body("abcd", 4))
+	s := scripted(t, body(""), body("ab"), body("abcd"))
 	if got, err := store.ReadAll(t.Context(), s, "file"); err != nil || string(got) != "abcd" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
 
 func TestAnIgnoredRangeIsAnError(t *testing.T) {
-	file, err := scripted(t, body("", 4), body("abcd", 4)).Open(t.Context(), "file")
+	file, err := scripted(t, body(""), body("abcd")).Open(t.Context(), "file")
 	must(t, err)
 	defer file.Close()
 	_, err = file.ReadAt(make([]byte, 2), 2)
