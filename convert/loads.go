@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/factkey/factkey/convert/batch"
+	"github.com/factkey/factkey/convert/hint"
 	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/convert/unique"
 	"github.com/factkey/factkey/formats/fault"
@@ -105,7 +106,7 @@ func (l *factLoads) summarise() error {
 	}
 	l.summary.Facts[l.Name] = summary
 	for i, counts := range totals {
-		lookup := LookupSummary{LookupCounts: counts, TopMissing: Commonest(l.misses[i], shownKeys), Hints: []string{}}
+		lookup := LookupSummary{LookupCounts: counts, TopMissing: Commonest(l.misses[i], shownKeys), Hints: hint.For(l.dimensions.Named(counts.Dimension), l.misses[i])}
 		for _, rows := range l.misses[i] {
 			lookup.Sampled += rows
 		}

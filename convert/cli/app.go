@@ -56,7 +56,7 @@ func (r *results) Write(data []byte) (int, error) {
 
 // printFailure gives --json its one object when a command fails before it has a result.
 func printFailure(w io.Writer, command *cli.Command, failure error) error {
-	if command.Name == "run" || command.Name == "rekey" {
+	if command.Name != "verify" && command.Name != "status" {
 		summary := convert.NewSummary(nil)
 		summary.Fail(failure)
 		return printJSON(w, summary)
@@ -73,8 +73,14 @@ func commands() []*cli.Command {
 		verifyCommand(),
 		sqlCommand(),
 		rekeyCommand(),
+		splitCommand(),
+		statusCommand(),
+		reportCommand(),
+		explainCommand(),
+		initCommand(),
 		fixturesCommand(),
 		schemaCommand(),
+		completionCommand(),
 	}
 }
 

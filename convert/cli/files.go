@@ -5,10 +5,27 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/factkey/factkey/convert/draft"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/convert/prose"
 	"github.com/factkey/factkey/fixtures"
 )
+
+func initCommand() *cli.Command {
+	return &cli.Command{
+		Name: "init", Usage: "print a job file drafted from the files themselves", ArgsUsage: "FACTS DIMENSION...",
+		Description: `Each argument is a file, a folder or a glob. Quote a glob, so that it stays one argument.
+Save the job in the folder where you ran the command, since its paths start there.
+
+  factkey init "drops/sales_*.csv" dims/customer.csv dims/product.parquet > job.yaml`,
+		Action: func(c *cli.Context) error {
+			if err := needArguments(c, 1, -1); err != nil {
+				return err
+			}
+			return draft.Job(c.Context, c.App.Writer, c.Args().First(), c.Args().Tail(), draft.Options{})
+		},
+	}
+}
 
 func fixturesCommand() *cli.Command {
 	o := fixtures.DefaultOptions()

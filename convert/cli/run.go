@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"runtime"
 
 	"github.com/urfave/cli/v2"
@@ -16,12 +18,16 @@ import (
 
 const mostThreads = 1024
 
+func threadsFlag() cli.Flag {
+	return &cli.IntFlag{Name: "threads", Usage: "use `N` cores; the result is the same for any number", DefaultText: "all, up to 16", Base: 10}
+}
+
 func batchFlags(more ...cli.Flag) []cli.Flag {
 	return append([]cli.Flag{
 		outputFlag(),
 		switchFlag("json", "print the summary as one JSON object, on failure too"),
 		switchFlag("quiet", "print only errors and notices"),
-		&cli.IntFlag{Name: "threads", Usage: "use `N` cores; the result is the same for any number", DefaultText: "all, up to 16", Base: 10},
+		threadsFlag(),
 		switchFlag("dry-run", "give the full summary, and write nothing"),
 	}, more...)
 }
@@ -55,9 +61,15 @@ func rekeyCommand() *cli.Command {
 	}
 }
 
+// firstPhases say what each command is doing until it reports progress.
+var firstPhases = map[string]string{"run": "reading the extracts and new files", "rekey": "repairing"}
+
 type batchFunc func(context.Context, *job.Job, convert.Options) (*convert.Summary, error)
 
 func runBatch(c *cli.Context, do batchFunc) error {
+	if err := needArguments(c, 1, 1); err != nil {
+		return err
+	}
 	options, err := batchOptions(c)
 	if err != nil {
 		return err
@@ -66,7 +78,22 @@ func runBatch(c *cli.Context, do batchFunc) error {
 	if err != nil {
 		return err
 	}
+	return reportBatch(c, j, options, do)
+}
+
+// reportBatch makes a batch, and shows its progress, notices and summary as the flags ask.
+func reportBatch(c *cli.Context, j *job.Job, options convert.Options, do batchFunc) error {
+	progress := &meter{}
+	if !c.Bool("quiet") {
+		progress = startMeter(os.Stderr, cmp.Or(firstPhases[c.Command.Name], "working"))
+		defer progress.stop()
+		options.Progress = progress.update
+	}
+	if c.Bool("verify") {
+		options.Check = verifyBatch(c, progress)
+	}
 	summary, err := do(c.Context, j, options)
+	progress.stop()
 	for _, notice := range summary.Notices {
 		notify(c, notice)
 	}
@@ -93,28 +120,27 @@ func notify(c *cli.Context, notice string) {
 
 func batchOptions(c *cli.Context) (convert.Options, error) {
 	options := convert.Options{Output: c.String("output"), Threads: c.Int("threads"), DryRun: c.Bool("dry-run"), FullRefresh: c.Bool("full-refresh")}
-	if err := needArguments(c, 1, 1); err != nil {
-		return options, err
-	}
 	if c.IsSet("threads") {
 		if options.Threads < 1 || options.Threads > mostThreads {
 			return options, fault.New(fault.Usage, "--threads is %d", options.Threads).Fix("give a number from 1 to %d", mostThreads)
 		}
 		runtime.GOMAXPROCS(min(options.Threads, runtime.GOMAXPROCS(0)))
 	}
-	if !c.Bool("verify") {
-		return options, nil
-	}
-	if options.DryRun {
+	if c.Bool("verify") && options.DryRun {
 		return options, fault.New(fault.Usage, "--verify checks the files that a batch writes, and --dry-run writes none").Fix("leave out one of the two")
 	}
-	options.Check = func(ctx context.Context, j *job.Job, out *batch.Output) error {
+	return options, nil
+}
+
+func verifyBatch(c *cli.Context, progress *meter) func(context.Context, *job.Job, *batch.Output) error {
+	return func(ctx context.Context, j *job.Job, out *batch.Output) error {
+		progress.enter("verifying")
 		report, err := verify.Run(ctx, j, out, verify.Options{LatestOnly: true})
 		if err != nil || report.OK {
 			return err
 		}
+		progress.stop()
 		report.Print(c.App.ErrWriter)
-		return fault.From(report.Err()).Fix("nothing was published; if no input changed during the run, this is a fault in factkey, so please report it")
+		return fault.From(report.Err()).Fix("nothing was published; unless a file was changed during the run, this is a fault in factkey, so please report it")
 	}
-	return options, nil
 }

@@ -139,7 +139,9 @@ func (s *summaryPage) misses(l convert.LookupSummary) {
 		keys, shown = append(keys, fmt.Sprintf("%s (%s)", fault.Quote(key.Key), prose.Number(key.Rows))), shown+key.Rows
 	}
 	if shown < l.Sampled {
-		keys = append(keys, "and others")
+		if keys = append(keys, "and others"); l.Sampled < l.Missed {
+			keys[len(keys)-1] += ", counted over " + prose.Number(l.Sampled) + " of the misses"
+		}
 	}
 	s.Line("  %s, not in %s: %s", l.Name, l.Dimension, strings.Join(keys, ", "))
 	for _, hint := range l.Hints {
