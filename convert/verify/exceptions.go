@@ -65,7 +65,7 @@ func (c *comparison) checkExceptions(expected []entry) {
 			if d.column < 0 {
 				c.exceptions.fail(c.at("").with("an exception for "+want.describe(), "values of other types"))
 			} else if !sameLogText(d.column, row[d.column].text, d.found) {
-				c.exceptions.fail(c.at(batch.ExceptionFields()[d.column].Name).with(show(row[d.column].text), show(d.found)))
+				c.exceptions.fail(c.at(batch.ExceptionFields()[d.column].Name).with(show(row[d.column].text)+" in its exception", show(d.found)))
 			}
 		}
 		c.passException()

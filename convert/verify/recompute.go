@@ -117,6 +117,8 @@ func (c *comparison) describe() {
 	c.keys.Detail = fmt.Sprintf("%s recomputed for %s", count(int64(len(c.Lookups)), "lookup"), count(c.keyed, "row"))
 	if c.sampler.partial {
 		c.keys.Detail += fmt.Sprintf(", a sample of the %d with seed %d", c.sampler.total, c.options.Seed)
+	} else if c.options.Sample > 0 && c.options.Sample < c.sampler.total {
+		c.keys.Detail += "; a fact with where, unique or partition_by is not sampled"
 	}
 }
 
