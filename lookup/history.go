@@ -151,7 +151,7 @@ func (h *History) Era(t int64) int64 {
 
 // VersionsOf returns the versions of one key in order of time, or nil if it has none.
 func (x *Index) VersionsOf(key []*formats.Column, row int) []Version {
-	leader := x.table.leaderOf(&comparer{rules: x.table.rules}, key, row)
+	leader := x.MemberOf(key, row)
 	if leader < 0 || !x.HasHistory() {
 		return nil
 	}

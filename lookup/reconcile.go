@@ -96,28 +96,37 @@ func (l *Ledger) Arrivals(x *Index) []int32 {
 	return m.Rows
 }
 
-// Aliases maps each surrogate key that is one of several for a member of the extract to the one
-// that stands for them all: a row of the extract's surrogates.
+// MemberOf returns the row of the extract that stands for all the rows with a key, whatever their
+// times, or a negative match.
+func (x *Index) MemberOf(key []*formats.Column, row int) int32 {
+	return x.table.leaderOf(&comparer{rules: x.table.rules}, key, row)
+}
+
+// Aliases maps each surrogate key that is one of several for a member of the extract to its
+// MemberOf. Those of earlier versions, of duplicates and of excluded rows count: they may have served once.
 func (x *Index) Aliases(l *Ledger) map[Surrogate]int32 {
 	aliases := map[Surrogate]int32{}
-	first := map[int32]int32{} // by leader
-	for _, versions := range [][]Version{x.Versions, x.Instants} {
-		for _, v := range versions {
-			if row, found := first[v.Leader]; found {
-				aliases[SurrogateAt(x.Surrogate, int(v.Row))] = row
-			} else {
-				first[v.Leader] = v.Row
+	var m Matches
+	if x.HasHistory() || x.Duplicates > 0 || len(x.Excluded) > 0 {
+		x.table.probe(x.Key, &m)
+	}
+	// An excluded row may have the key of another member, so the others have the last word.
+	for _, excluded := range []bool{true, false} {
+		for row, leader := range m.Rows {
+			switch {
+			case marked(x.Excluded, row) != excluded || x.Surrogate.IsNull(row):
+			case leader >= 0 && !x.Surrogate.SameValue(row, x.Surrogate, int(leader)):
+				aliases[SurrogateAt(x.Surrogate, row)] = leader
+			case !excluded:
+				delete(aliases, SurrogateAt(x.Surrogate, row))
 			}
 		}
 	}
-	for member, row := range l.Arrivals(x) {
-		if row < 0 || l.Surrogate.SameValue(member, x.Surrogate, int(row)) {
-			continue
+	x.table.probe(l.Key, &m)
+	for member, leader := range m.Rows {
+		if leader >= 0 && !l.Surrogate.SameValue(member, x.Surrogate, int(leader)) {
+			aliases[SurrogateAt(l.Surrogate, member)] = leader
 		}
-		if alias, found := aliases[SurrogateAt(x.Surrogate, int(row))]; found {
-			row = alias
-		}
-		aliases[SurrogateAt(l.Surrogate, member)] = row
 	}
 	return aliases
 }

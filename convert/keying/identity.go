@@ -152,6 +152,13 @@ func (m *members) load(s *step, aliases map[lookup.Surrogate]int32, keys *format
 }
 
 func (m *members) setInferred(s *step, row int, key []*formats.Column, keyRow int, start int64) {
+	if index := s.dim.Index; start != lookup.Always {
+		// It follows the ended versions of a member, and is that member.
+		if leader := index.MemberOf(key, keyRow); leader >= 0 {
+			m.keys.Set(row, index.Surrogate, int(leader))
+			return
+		}
+	}
 	m.keys.Set(row, s.dim.Unknown, 0)
 	before := len(m.natural.Data)
 	m.natural.Data = s.dim.Index.Rules().AppendMember(m.natural.Data, key, keyRow, start)
