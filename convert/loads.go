@@ -41,8 +41,10 @@ type factLoads struct {
 
 func (a *attempt) newLoads(f *factPlan) *factLoads {
 	l := &factLoads{attempt: a, factPlan: f}
-	for range f.Lookups {
+	loadedBack := false
+	for _, lookup := range f.Lookups {
 		l.misses = append(l.misses, map[string]int64{})
+		loadedBack = loadedBack || a.dimensions.Named(lookup.Dimension).LoadedBack
 	}
 	rules, extracts := batch.RulesDigest(a.job, f.Fact), batch.ExtractsDigest(f.Fact, a.dimensions.InputsOf)
 	a.basis = chain(a.basis, extracts, describeFields(f.plan.Shape.Fields()), f.plan.Era())
@@ -50,7 +52,7 @@ func (a *attempt) newLoads(f *factPlan) *factLoads {
 		a.loads++
 		load := &batch.Load{
 			ID: batch.LoadID(a.work.Batch, a.loads), Batch: a.work.Batch, Fact: f.Name, Input: batch.Input{Name: p.file.Name},
-			Skipped: p.skip, Time: a.Time, Since: a.Time, Rules: rules, Extracts: extracts, Lookups: f.plan.NewCounts(),
+			Skipped: p.skip, Time: a.Time, Since: a.Time, Rules: rules, Extracts: extracts, Lookups: f.plan.NewCounts(), LoadedBack: loadedBack,
 		}
 		if p.origin != nil {
 			load.Input, load.RetryOf, load.Since = p.origin.Input, p.origin.ID, p.origin.Since

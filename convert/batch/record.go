@@ -123,6 +123,8 @@ type Load struct {
 	Counts     Counts         `json:"counts"`
 	Lookups    []LookupCounts `json:"lookups,omitempty"`
 	Exceptions int64          `json:"exceptions"`
+	// LoadedBack says that an extract had keys which factkey issued, so rows that matched may have them too.
+	LoadedBack bool `json:"loaded_back,omitempty"`
 
 	// Rekeyed is the last rekey batch that changed the load's facts, and RekeyedWith its ExtractsDigest.
 	Rekeyed     int    `json:"rekeyed,omitempty"`

@@ -167,10 +167,12 @@ func (d *Dimension) reconcile(ctx context.Context) error {
 	}
 	for member, row := range d.Ledger.Arrivals(d.Index) {
 		switch {
+		case row >= 0 && d.Ledger.Surrogate.SameValue(member, d.Index.Surrogate, int(row)):
+			d.LoadedBack = true
 		case int(d.book.owners[member]) != d.number:
 		case row < 0:
 			d.Outstanding++
-		case !d.Ledger.Surrogate.SameValue(member, d.Index.Surrogate, int(row)):
+		default:
 			d.Superseded.Count++
 			d.Superseded.Digest += xxh3.HashString(value.Text(d.Ledger.Surrogate, member))
 		}

@@ -52,6 +52,8 @@ type Dimension struct {
 	// those that it has under another key.
 	Outstanding int64
 	Superseded  batch.KeySet
+	// LoadedBack says that the extract has some member under the key that was issued for it.
+	LoadedBack bool
 
 	set      *Set
 	number   int

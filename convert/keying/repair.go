@@ -45,7 +45,7 @@ func NewRepairPlan(p *Plan) *RepairPlan {
 // MayChange reports whether a load's counts leave room for a row to repair.
 func (rp *RepairPlan) MayChange(load *batch.Load) bool {
 	for i := range rp.steps {
-		if i >= len(load.Lookups) || load.Rekeyed > 0 || load.Lookups[i].Unknown > 0 || load.Lookups[i].Inferred > 0 && rp.superseded[i] {
+		if i >= len(load.Lookups) || load.Rekeyed > 0 || load.Lookups[i].Unknown > 0 || (load.Lookups[i].Inferred > 0 || load.LoadedBack) && rp.superseded[i] {
 			return true
 		}
 	}
