@@ -5,6 +5,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/factkey/factkey/convert/batch"
 	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/job"
+	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/store"
 )
@@ -76,7 +78,11 @@ func command(ctx context.Context, j *job.Job, o Options, open opener, do func(*s
 			return err
 		}
 		defer s.out.Close()
-		return do(s, ctx)
+		err := do(s, ctx)
+		if errors.Is(err, table.ErrMoved) {
+			return cmp.Or(s.out.CheckOvertaken(ctx), err)
+		}
+		return err
 	})
 	if err == nil {
 		return s.summary, nil

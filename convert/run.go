@@ -45,7 +45,8 @@ func (s *session) load(ctx context.Context, selections []*selection) error {
 		a := &attempt{session: s, work: work}
 		if !s.DryRun {
 			var err error
-			if a.receipts, err = work.Receipts(ctx, !store.IsRemote(s.Output)); err != nil {
+			// Only a local folder is sure to have a lock; elsewhere, staged files may be a rival's.
+			if a.receipts, err = work.Receipts(ctx, s.Output != "" && !store.IsRemote(s.Output)); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/factkey/factkey/formats/fault"
 )
 
 // storeCalls is how many small storage calls are in flight at once.
@@ -24,6 +27,9 @@ func markerName(batch int) string { return workFolderOf(batch) + "/pending" }
 // be durable. If it reports committed with an error, the next command completes the publication.
 func (o *Output) Commit(ctx context.Context, record *Record) (committed bool, err error) {
 	if err := o.checkFree(ctx, record.Added); err != nil {
+		return false, err
+	}
+	if err := o.checkStaged(ctx, record); err != nil {
 		return false, err
 	}
 	data, err := json.MarshalIndent(record, "", " ")
@@ -48,6 +54,25 @@ func (o *Output) Commit(ctx context.Context, record *Record) (committed bool, er
 	}
 	o.State.apply(record)
 	return true, o.publish(ctx, record)
+}
+
+// checkStaged refuses a record whose files are gone, since publishing would take them for moved.
+func (o *Output) checkStaged(ctx context.Context, record *Record) error {
+	files, err := o.Store.List(ctx, workFolderOf(record.Batch))
+	if err != nil {
+		return err
+	}
+	present := make(map[string]bool, len(files))
+	for _, file := range files {
+		present[file.Name] = true
+	}
+	for _, file := range record.Added {
+		if !present[file.Staged] {
+			return cmp.Or[error](o.CheckOvertaken(ctx),
+				fault.New(fault.IO, "this staged file was deleted during the run, so nothing was published").In(file.Staged).Fix("run again"))
+		}
+	}
+	return nil
 }
 
 // checkFree refuses to overwrite a file that factkey did not write.

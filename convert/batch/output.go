@@ -161,14 +161,20 @@ func (o *Output) checkWhole(ctx context.Context) error {
 
 // unaccounted explains a file that the records do not know: another run has just committed, or records are lost.
 func (o *Output) unaccounted(ctx context.Context, name string) error {
-	missing := recordName(o.State.Batch + 1)
-	if found, err := o.exists(ctx, missing); err != nil {
+	if err := o.CheckOvertaken(ctx); err != nil {
 		return err
-	} else if found {
-		return errOvertaken(o.State.Batch + 1)
 	}
+	missing := recordName(o.State.Batch + 1)
 	return fault.New(fault.Data, "the output holds this file, but %s, the record of what was loaded and which keys were issued, is missing", missing).
 		In(name).Fix("restore %s from a backup, or choose an empty folder as `output`", stateFolder)
+}
+
+// CheckOvertaken returns an error if another run has committed the next batch, as one can where there are no locks.
+func (o *Output) CheckOvertaken(ctx context.Context) error {
+	if found, err := o.exists(ctx, recordName(o.State.Batch+1)); err != nil || !found {
+		return err
+	}
+	return errOvertaken(o.State.Batch + 1)
 }
 
 func errOvertaken(batch int) error {
