@@ -200,9 +200,9 @@ func (s *session) checkRefreshable(ctx context.Context, sel *selection, found []
 		return s.job.Errorf(sel.path("existing"), "a full refresh would skip the rows that are in `existing` because factkey loaded them, and so lose them").
 			Fix("remove `existing` for this run")
 	}
-	names, sizes, last := map[string]bool{}, map[int64]bool{}, map[string]*batch.Load{}
+	named, sizes, last := map[string]source.File{}, map[int64]bool{}, map[string]*batch.Load{}
 	for _, file := range found {
-		names[file.Name] = true
+		named[file.Name] = file
 	}
 	var gone []*batch.Load
 	for _, load := range loads {
@@ -216,7 +216,18 @@ func (s *session) checkRefreshable(ctx context.Context, sel *selection, found []
 		last[load.Input.Name] = load
 	}
 	for _, load := range loads {
-		if last[load.Input.Name] == load && !names[load.Input.Name] {
+		if last[load.Input.Name] != load {
+			continue
+		}
+		file, there := named[load.Input.Name]
+		if there && sel.ChangedFiles == job.ChangedAppend {
+			growth, err := source.Grew(ctx, file, load.Input.Content)
+			if err != nil {
+				return err
+			}
+			there = growth != source.Rewritten // an unchanged Parquet file is found by its hash below
+		}
+		if !there {
 			gone = append(gone, load)
 		}
 	}
