@@ -10,8 +10,10 @@ import (
 	"github.com/factkey/factkey/convert"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/convert/prose"
-	"github.com/factkey/factkey/formats/fault"
 )
+
+// printedKeys is how many of a lookup's missing keys fit on a line.
+const printedKeys = 3
 
 // summaryPage tells a person what a run or a rekey did.
 type summaryPage struct {
@@ -135,8 +137,8 @@ func (s *summaryPage) misses(l convert.LookupSummary) {
 	}
 	var keys []string
 	var shown int64
-	for _, key := range l.TopMissing {
-		keys, shown = append(keys, fmt.Sprintf("%s (%s)", fault.Quote(key.Key), prose.Number(key.Rows))), shown+key.Rows
+	for _, key := range l.TopMissing[:min(len(l.TopMissing), printedKeys)] {
+		keys, shown = append(keys, fmt.Sprintf("%s (%s)", prose.Key(key.Key), prose.Number(key.Rows))), shown+key.Rows
 	}
 	if shown < l.Sampled {
 		if keys = append(keys, "and others"); l.Sampled < l.Missed {

@@ -19,8 +19,8 @@ import (
 
 const (
 	mostHints = 3
-	// smallExtract is how many rows a run can scan in well under a millisecond.
-	smallExtract = 4096
+	// smallExtract is how many rows a run can scan in about a millisecond.
+	smallExtract = 2048
 )
 
 // For returns up to three lines such as "812 would match without leading zeros", the largest count first.

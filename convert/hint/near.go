@@ -1,7 +1,6 @@
 package hint
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -9,7 +8,6 @@ import (
 	"github.com/factkey/factkey/convert/dimension"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/value"
-	"github.com/factkey/factkey/lookup"
 )
 
 // near is a row of the extract that a key would match, and how.
@@ -105,12 +103,19 @@ func (f *finder) scan() {
 			next[i], alike[hash] = alike[hash], i+1
 		}
 	}
-	check, before := newProbe(f.Dimension), len(f.found)
+	if len(alike) == 0 {
+		return
+	}
+	check, compare := newProbe(f.Dimension), newComparison(f.Index.Rules())
+	before := len(f.found)
 	for row := range f.Index.Key[0].Len {
 		form = looseKey(form, anything, f.Index.Key, row)
 		for at := alike[xxh3.Hash(form)]; at > 0 && len(f.found)-before < smallExtract; at = next[at-1] {
-			differences := f.differences(keys, at-1, row)
-			switch member := check.memberAt(row); {
+			differences, member := compare.differences(keys, at-1, f.Index.Key, row), int32(row)
+			if len(f.Where) > 0 {
+				member = check.memberAt(row)
+			}
+			switch {
 			case f.Index.Rules().IsBlank(f.Index.Key, row):
 			case member >= 0 && differences != 0:
 				f.found = append(f.found, near{at - 1, member, differences.String()})
@@ -119,108 +124,4 @@ func (f *finder) scan() {
 			}
 		}
 	}
-}
-
-// differences returns the least that must be overlooked, beyond the dimension's own rules, for a key to equal a row.
-func (f *finder) differences(keys []*formats.Column, key, row int) slack {
-	var ours, theirs []byte
-	needed, free := anything, slack(0)
-	if !f.Index.Rules().ExactCase {
-		free |= letterCase
-	}
-	if !f.Index.Rules().KeepLeading {
-		free |= outerSpaces
-	}
-	for s := leadingZeros; s > 0; s >>= 1 {
-		without := needed&^s | free
-		if ours, theirs = looseKey(ours, without, keys, key), looseKey(theirs, without, f.Index.Key, row); bytes.Equal(ours, theirs) {
-			needed &^= s
-		}
-	}
-	return needed
-}
-
-// looseKey returns a key without what the slack overlooks in its text parts, in the memory of form.
-func looseKey(form []byte, s slack, key []*formats.Column, row int) []byte {
-	form = form[:0]
-	for _, part := range key {
-		if part.Type.Kind == formats.String {
-			text := part.Bytes(row)
-			form = s.appendLoose(form, string(text[:min(len(text), 2*longestKey)]))
-		} else {
-			form = value.AppendText(form, part, row)
-		}
-		form = append(form, 0xFF)
-	}
-	return form
-}
-
-// probe looks up keys that are given as text.
-type probe struct {
-	index       *lookup.Index
-	text, typed []*formats.Column
-	matches     lookup.Matches
-	invalid     []int32
-}
-
-func newProbe(d *dimension.Dimension) probe {
-	p := probe{index: d.Index}
-	for range d.Index.Key {
-		p.text, p.typed = append(p.text, &formats.Column{}), append(p.typed, &formats.Column{})
-	}
-	return p
-}
-
-// add adds a key, with one of its parts replaced unless that is -1.
-func (p *probe) add(key []string, part int, replacement []byte) {
-	for i, column := range p.text {
-		if i == part {
-			column.AppendBytes(replacement)
-		} else {
-			column.AppendString(key[i])
-		}
-	}
-}
-
-func (p *probe) addAll(keys [][]string) {
-	for _, key := range keys {
-		p.add(key, -1, nil)
-	}
-}
-
-// cast takes the keys that were added, and returns them in the dimension's types until the next is added.
-func (p *probe) cast(settings value.Settings) []*formats.Column {
-	p.invalid = p.invalid[:0]
-	for i, column := range p.text {
-		if to := p.index.Key[i].Type; to.Kind == formats.String {
-			p.text[i], p.typed[i] = p.typed[i], column
-		} else {
-			p.invalid = value.CastKey(p.typed[i], column, to, settings, p.invalid)
-		}
-		p.text[i].Reset(formats.Of(formats.String))
-	}
-	return p.typed
-}
-
-// members takes the keys that were added, and returns a row for each that has a member at any time.
-func (p *probe) members() []int32 { return p.match(p.cast(value.Settings{})) }
-
-// memberAt returns the member that has the key of a row, which is negative if the row is excluded.
-func (p *probe) memberAt(row int) int32 {
-	for i, column := range p.index.Key {
-		p.typed[i].Gather(column, []int32{int32(row)})
-	}
-	return p.match(p.typed)[0]
-}
-
-func (p *probe) match(key []*formats.Column) []int32 {
-	p.index.Match(key, lookup.When{Now: lookup.Forever - 1}, &p.matches)
-	for i, row := range p.matches.Rows {
-		if row == lookup.NoVersion || row == lookup.Ended {
-			if versions := p.index.VersionsOf(key, i); len(versions) > 0 {
-				p.matches.Rows[i] = versions[len(versions)-1].Row
-			}
-		}
-	}
-	return p.matches.Rows
 }

@@ -49,6 +49,15 @@ func Age(d time.Duration) string {
 // Time spells a moment to the minute, in UTC.
 func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") + " UTC" }
 
+// Key shows a natural key as exceptions give it. A composite one is a JSON array, with quotes of its own.
+func Key(key string) string {
+	const longest = 120
+	if strings.HasPrefix(key, `["`) && len(key) <= longest {
+		return fault.Printable(key)
+	}
+	return fault.Quote(key)
+}
+
 // Page gathers lines for a terminal. It escapes whatever could drive one.
 type Page struct{ text strings.Builder }
 

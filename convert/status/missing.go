@@ -14,7 +14,6 @@ import (
 	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/csv"
-	"github.com/factkey/factkey/formats/fault"
 )
 
 const (
@@ -108,11 +107,7 @@ func (m *misses) grid() grid {
 		t.Rows[0][2] = "rows, at least"
 	}
 	for _, k := range keys[:min(len(keys), shownKeys)] {
-		key := fault.Quote(k.key)
-		if len(k.key) > 1 && k.key[0] == '[' && k.key[1] == '"' { // a composite key has its own quotes
-			key = fault.Printable(k.key)
-		}
-		t.Rows = append(t.Rows, []string{k.dimension, key, prose.Number(m.keys[k].rows), strconv.Itoa(m.keys[k].lastBatch)})
+		t.Rows = append(t.Rows, []string{k.dimension, prose.Key(k.key), prose.Number(m.keys[k].rows), strconv.Itoa(m.keys[k].lastBatch)})
 	}
 	return t
 }
