@@ -70,7 +70,7 @@ type recipeLookup struct {
 	needs     []*recipeLookup // those that give its columns
 	keyer     rules.Keyer
 	// Columns of the result.
-	reason, surrogate int
+	reason, surrogate, naturalKey int
 }
 
 type recipeFilter struct {
@@ -246,6 +246,9 @@ func (l *recipeLookup) takeName(i int) string {
 func (r *recipe) addResults(l *recipeLookup) {
 	d := l.dimension
 	l.reason = r.selects(l.column("reason"), "")
+	if l.OnMissing == job.Infer && formats.IndexOfName(r.fact.Unique, l.As) >= 0 {
+		l.naturalKey = r.selects(l.column("key"), "")
+	}
 	if l.As != "" {
 		key := operand{Field: d.field(d.SurrogateKey), giver: l, column: r.selects(l.keyCases(l.column("issued")), l.column("out_"+l.As))}
 		// A row that is not written has had no key issued, but later lookups are still made for it.

@@ -246,7 +246,7 @@ func (c *comparison) checkRecomputed() {
 	c.expect(outcome)
 	remember := func() {}
 	if outcome == written && c.unique != nil {
-		identity, identified := c.unique.of(func(i int) cell { return c.cells[c.unique.columns[i]] })
+		identity, identified := c.unique.of(c.uniqueCell)
 		if identified && c.unique.repeats(c.input.load, identity, c.log.says(c.record, alreadyLoaded)) {
 			outcome, c.entries = skipped, append(c.entries[:0], entry{reason: alreadyLoaded, action: "skip"})
 		} else if identified {
@@ -260,6 +260,15 @@ func (c *comparison) checkRecomputed() {
 	c.keyed++
 	c.checkRow(outcome)
 	c.checkExceptions(c.entries)
+}
+
+// uniqueCell names a member to infer by its natural key, since a skipped row has had no key issued.
+func (c *comparison) uniqueCell(i int) cell {
+	at := c.unique.columns[i]
+	if l := c.outputs[at].giver; c.unique.members[i] != nil && l.policy(l.reasonIn(c.result)) == job.Infer {
+		return cell{text: memberKey(c.result[l.naturalKey].(string))}
+	}
+	return c.cells[at]
 }
 
 // belongsToRetry tells a record that a retry read from one that an earlier retry had released:

@@ -57,11 +57,14 @@ func newIdentities(f *fact) (*identities, error) {
 func (u *identities) of(column func(i int) cell) (xxh3.Uint128, bool) {
 	u.buffer = u.buffer[:0]
 	for i, d := range u.members {
-		text, isText := column(i).value().(string)
-		if !isText || d != nil && (d.special(d.UnknownKey) == text || d.special(d.BlankKey) == text) {
+		value := column(i).value()
+		text, isText := value.(string)
+		switch key, isMember := value.(memberKey); {
+		case isMember:
+			text = key.String()
+		case !isText || d != nil && (d.special(d.UnknownKey) == text || d.special(d.BlankKey) == text):
 			return xxh3.Uint128{}, false
-		}
-		if d != nil {
+		case d != nil:
 			text = d.memberOf(text)
 		}
 		u.buffer = cell{text: text}.appendTo(u.buffer)
@@ -69,11 +72,16 @@ func (u *identities) of(column func(i int) cell) (xxh3.Uint128, bool) {
 	return xxh3.Hash128(u.buffer), true
 }
 
+// memberKey is the natural key of a member.
+type memberKey string
+
+func (k memberKey) String() string { return "member " + string(k) }
+
 // memberOf returns text that all the surrogate keys of one member share.
 func (d *dimension) memberOf(surrogate string) string {
 	owner, _ := d.owner(surrogate)
 	if key := cmp.Or(owner, d.issuedTo[surrogate]); key != rules.Blank {
-		return "member " + key
+		return memberKey(key).String()
 	}
 	return "key " + surrogate
 }
@@ -126,5 +134,6 @@ func (u *identities) repeats(l *load, identity xxh3.Uint128, loggedAsRepeat bool
 		// The extract of the target may have been taken again, after these rows were loaded into it.
 		return loggedAsRepeat || u.fact.options.LatestOnly
 	}
-	return loggedAsRepeat && (u.incomplete || len(u.fact.Existing) > 0 && l.Batch < u.fact.out.State.Batch)
+	// A later rekey may have changed the row that this one repeated.
+	return loggedAsRepeat && (u.incomplete || max(u.rekeyed, l.Rekeyed) > l.Batch || len(u.fact.Existing) > 0 && l.Batch < u.fact.out.State.Batch)
 }
