@@ -67,7 +67,11 @@ func (r *Rows) memberOf(s *step, res *result, missing lookup.Missing) (int, erro
 		missing = s.dim.Ledger.Describe(key, 0, missing.Start)
 	}
 	if r.fates[row] != written {
-		return s.dim.Ledger.Find(key, missing), nil
+		member := s.dim.Ledger.Find(key, missing)
+		if r.fates[row] == alreadyLoaded && member >= 0 {
+			r.given[s.key].Set(row, s.dim.Ledger.Surrogate, member) // its exception shows the key
+		}
+		return member, nil
 	}
 	member, err := s.dim.Infer(key, missing)
 	if err == nil {
