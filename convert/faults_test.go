@@ -1,0 +1,126 @@
+package convert_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/factkey/factkey/convert"
+	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/store/storetest"
+)
+
+// scenarios prepare a batch, which the test then interrupts.
+var scenarios = []struct {
+	name, settings string
+	prepare        func(p *project)
+	command        command
+}{
+	{"first batch", "", func(*project) {}, convert.Run},
+	{"release, replace and widen", "    changed_files: replace\n", func(p *project) {
+		p.nextNight()
+		p.write("drops/b.csv", salesHeader+"7,gus,nut,7.125\n")
+		p.setJob(p.read("job.yaml") + `    types: {amount: "decimal(19,4)"}`)
+	}, convert.Run},
+	{"rekey", "    unique: [id, customer_key]\n    partition_by: segment\n", (*project).nextNight, convert.Rekey},
+	{"full refresh", "", (*project).nextNight, fullRefresh},
+	{"unique", "    unique: [id, customer_key]\n", (*project).nextNight, convert.Run},
+	{"partition_by", "    partition_by: segment\n", func(*project) {}, convert.Run},
+}
+
+// mishap is a way in which the nth storage call goes wrong, and what follows before the next run.
+type mishap struct {
+	name   string
+	strike func(m *storetest.Memory, n int)
+	after  func(m *storetest.Memory, n int)
+}
+
+func mishaps() []mishap {
+	all := []mishap{
+		{"failure", (*storetest.Memory).FailAt, func(m *storetest.Memory, _ int) { m.FailAt(0) }},
+		{"power cut", (*storetest.Memory).CutPowerAt, func(m *storetest.Memory, _ int) { m.Reboot() }},
+	}
+	for seed := range *wide {
+		all = append(all, mishap{fmt.Sprint("partial loss ", seed), (*storetest.Memory).CutPowerAt,
+			func(m *storetest.Memory, n int) { m.RebootSeeded(uint64(seed<<20 + n)) }})
+	}
+	return all
+}
+
+// trial is a batch with the outputs before and after its uninterrupted run.
+type trial struct {
+	*project
+	command       command
+	batch         int
+	before, after files
+}
+
+func TestEveryFaultPoint(t *testing.T) {
+	for _, scenario := range scenarios {
+		t.Run(scenario.name, func(t *testing.T) {
+			t.Parallel()
+			p := newShop(t, scenario.settings)
+			scenario.prepare(p)
+			whole, memory := p.fork()
+			start := memory.Calls()
+			summary := whole.do(scenario.command)
+			calls := memory.Calls() - start
+			if summary.Status != convert.StatusOK {
+				t.Fatalf("the batch ends with %s", summary.Status)
+			}
+			trial := trial{p, scenario.command, summary.Batch, p.published(), whole.published()}
+			memory.Reboot()
+			whole.holds(trial.after, "after a power cut that follows success")
+			whole.verifies()
+			for _, m := range mishaps() {
+				for n := 1; n <= calls; n++ {
+					trial.interrupt(m, n)
+				}
+			}
+			t.Logf("%d storage calls, %d fault points", calls, calls*len(mishaps()))
+		})
+	}
+}
+
+func (tr trial) interrupt(m mishap, n int) {
+	p, memory := tr.fork()
+	when := fmt.Sprintf("%s at call %d", m.name, n)
+	m.strike(memory, n)
+	_, err := p.try(tr.command)
+	if err == nil {
+		p.holds(tr.after, when+", which the run outlived")
+	} else if fault.From(err).Class != convert.IOError {
+		p.t.Fatalf("%s: the error is not one to retry: %v", when, err)
+	}
+	tr.checkVisible(p, when)
+	m.after(memory, n)
+	tr.checkVisible(p, when+", afterwards")
+
+	if p.isCommitted(tr.batch) {
+		// Any command completes the publication; repeating a full refresh would be another batch.
+		_, err = convert.Open(p.t.Context(), p.job, p.options)
+	} else {
+		_, err = p.try(tr.command)
+	}
+	if err != nil {
+		p.t.Fatalf("%s: the next command fails: %v", when, err)
+	}
+	memory.Reboot()
+	p.holds(tr.after, when+", after the next command")
+	if !p.isCommitted(tr.batch) {
+		p.t.Fatalf("%s: the batch is published, but its record is lost", when)
+	}
+}
+
+// checkVisible checks what a reader of the folders sees at the moment of a fault.
+func (tr trial) checkVisible(p *project, when string) {
+	if !p.isCommitted(tr.batch) {
+		p.holds(tr.before, when+", before the commit")
+		return
+	}
+	for name, data := range p.published() {
+		if data != tr.before[name] && data != tr.after[name] {
+			p.t.Fatalf("%s: %s is neither the old file nor the new", when, name)
+		}
+	}
+	p.checkMembers(when)
+}
