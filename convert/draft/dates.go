@@ -92,7 +92,8 @@ func holdsDates(c *column) bool {
 
 // listsDays reports whether a column names most days of some stretch of time, each once.
 func listsDays(c *column) bool {
-	if !c.isDate || !c.isUnique() {
+	isBound := c.words.has(startWords) || c.words.has(endWords)
+	if !c.isDate || !c.isUnique() || 10*c.filled < 9*c.sample.Len || isBound {
 		return false
 	}
 	dates, _ := cast(c.sample, formats.Of(formats.Date))

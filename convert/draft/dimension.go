@@ -29,7 +29,7 @@ func isNamedSurrogate(c *column) bool {
 // surrogateMerit is 0 for a column that cannot be the surrogate key, and higher the likelier it is.
 func (e *extract) surrogateMerit(c *column) int {
 	key := e.key.parts[0]
-	if !c.Type.IsInteger() && c.Type.Kind != formats.String || 2*c.distinct <= c.filled || c.filled == 0 ||
+	if !c.Type.IsInteger() && c.Type.Kind != formats.String && c.Type.Kind != formats.UUID || 2*c.distinct <= c.filled || c.filled == 0 ||
 		slices.Contains(e.key.parts, c) || e.key.uses(c) || c.words.has(naturalWords) || c.words.isMeasure() && !c.isDate {
 		return 0
 	}
@@ -76,6 +76,10 @@ func (e *extract) settle(ctx context.Context) error {
 }
 
 func (e *extract) trySurrogate(ctx context.Context, c *column) (err error) {
+	if kind := c.Type.Kind; c.Type.IsInteger() && kind != formats.Int32 && kind != formats.Int64 {
+		e.unfit = cmp.Or(e.unfit, fault.Quote(c.Name)+" is "+c.Type.String()+" and has no room for negative keys")
+		return nil
+	}
 	x := e.key.index.Extract
 	if x.Surrogate, err = e.all(ctx, c); err != nil {
 		return err
@@ -92,6 +96,9 @@ func (e *extract) trySurrogate(ctx context.Context, c *column) (err error) {
 		return err
 	}
 	e.surrogate, e.duplicates, e.unfit = c, index.Duplicates, ""
+	if c.Type.Kind == formats.UUID {
+		c.Type, c.retyped = formats.Of(formats.String), true
+	}
 	if c.Type.IsInteger() && !slices.Contains(x.Surrogate.Ints, -1) {
 		if row := slices.Index(x.Surrogate.Ints, 0); row >= 0 && isUnknownMember(x.Key, row) {
 			e.unknownKey = "0"
@@ -110,7 +117,7 @@ func (e *extract) chooseTake(ctx context.Context, unfit []*column) (err error) {
 	wanted := e.attributes()
 	if len(unfit) > 0 && slices.Contains(wanted, unfit[0]) {
 		wanted = unfit[:1]
-	} else if at := slices.IndexFunc(wanted, func(c *column) bool { return c.words.last().has(labelWords) }); at >= 0 {
+	} else if at := slices.IndexFunc(wanted, func(c *column) bool { return c.words.last().has(labelWords) && 2*c.filled > e.sampled }); at >= 0 {
 		wanted = wanted[at : at+1]
 	}
 	for _, c := range wanted[:min(len(wanted), few)] {

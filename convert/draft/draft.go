@@ -74,9 +74,8 @@ type draft struct {
 // extract is a table that was offered as a dimension.
 type extract struct {
 	*table
-	links      []link
-	histories  []history
-	isCalendar bool
+	links     []link
+	histories []history
 
 	key     *naturalKey // nil if it is left out
 	leftOut string      // why

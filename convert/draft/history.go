@@ -31,9 +31,6 @@ func (h history) isDeclared() bool {
 
 // findHistories lists the ways that the extract's columns allow, likeliest first.
 func (e *extract) findHistories() (found []history) {
-	if e.isCalendar {
-		return nil
-	}
 	const mostTimes = 8
 	times := e.columnsWhere(func(c *column) bool {
 		if !c.isDate && (c.probe == nil || c.filled > 0) {
@@ -159,6 +156,9 @@ func notCurrent(flags *formats.Column, h history) ([]bool, error) {
 
 // chooseHistory gives the key the first history that explains its repeats without losing the facts.
 func (d *draft) chooseHistory(ctx context.Context, e *extract, plain *naturalKey) (*naturalKey, error) {
+	if plain.isCalendar {
+		return plain, nil
+	}
 	best := plain
 	for _, h := range e.histories {
 		if slices.ContainsFunc(plain.parts, h.uses) || plain.repeats == 0 && !h.isDeclared() && (!h.byName || h.from == nil || h.to == nil) {

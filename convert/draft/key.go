@@ -27,6 +27,8 @@ type naturalKey struct {
 	repeats int64 // of those, the ones that another row already stands for
 	roles   []role
 	score   float64
+
+	isCalendar bool
 }
 
 func (k *naturalKey) uniqueness() float64 { return 1 - share(k.repeats, k.keyed) }
@@ -91,7 +93,7 @@ func (d *draft) findKey(ctx context.Context, e *extract) error {
 // almost any rows apart, so they prove nothing.
 func (e *extract) hasSoundKey() bool {
 	k := e.key
-	return k != nil && k.repeats == 0 && k.roles[0].rate() >= 0.5 && (k.from == nil) == (k.to == nil) && !k.roles[0].couldBeChance()
+	return k != nil && k.repeats == 0 && k.roles[0].rate() >= 0.5 && (k.from == nil) == (k.to == nil) && !k.roles[0].isDoubtful()
 }
 
 // subsets returns the sets of a size, those of the first columns first, each in the extract's order.
@@ -137,32 +139,44 @@ func (d *draft) tryKey(ctx context.Context, e *extract, parts []*column) (isComp
 	if plain.roles = d.findRoles(plain, choices); len(plain.roles) == 0 {
 		return plain.repeats == 0, nil
 	}
+	plain.isCalendar = plain.uniqueness() >= 0.9 && e.isCalendar(plain.roles[0])
 	k, err := d.chooseHistory(ctx, e, plain)
 	if err != nil {
 		return false, err
 	}
-	k.score = e.score(k, plain)
+	k.score = k.weigh(plain)
 	// A date alone is the key of a calendar or of a list of days, not a column that most members happen to differ in.
-	isAttribute := len(parts) == 1 && parts[0].isDate && !e.isCalendar && k.repeats > 0
+	isAttribute := len(parts) == 1 && parts[0].isDate && !k.isCalendar && k.repeats > 0
 	if k.uniqueness() >= 0.5 && !isAttribute && (e.key == nil || k.score > e.key.score) {
 		e.key = k
 	}
 	return plain.repeats == 0, nil
 }
 
-// score weighs a key by the facts that it matches and the rows that it tells apart, and then by its names.
-func (e *extract) score(k, plain *naturalKey) float64 {
+// isCalendar reports whether a lookup finds a day, by its date or by numbers such as year, month and day.
+func (e *extract) isCalendar(r role) bool {
+	if len(r.links) == 1 {
+		return r.links[0].toCalendar
+	}
+	return !slices.ContainsFunc(r.links, func(l link) bool { return !l.key.Type.IsInteger() || l.key.words.isKey() }) && slices.ContainsFunc(e.columns, listsDays)
+}
+
+// weigh scores a key by the facts that it matches and the rows that it tells apart, and then by its names.
+func (k *naturalKey) weigh(plain *naturalKey) float64 {
 	best := plain.roles[0]
 	lead := best.lead()
 	score := best.rate()*k.uniqueness()*k.uniqueness() + 0.2*plain.uniqueness() + 0.3*lead.affinity + 0.15*best.coverage() - 0.005*float64(len(k.parts))
-	if lead.key.words.isKey() || lead.key.Type.IsTime() && e.isCalendar {
+	if lead.key.words.isKey() || lead.key.Type.IsTime() && k.isCalendar {
 		score += 0.1
 	}
 	if lead.couldBeChance {
 		score -= 0.3
 	}
-	if len(k.parts) == 1 && (isNamedSurrogate(lead.key) || e.isCalendar && !lead.key.Type.IsTime()) {
-		score -= 0.4
+	if len(k.parts) == 1 && (isNamedSurrogate(lead.key) || k.isCalendar && !lead.key.Type.IsTime()) {
+		// Facts seldom have the surrogate key already, and when they do, they have it by its name.
+		if score -= 0.07; lead.affinity < sameName {
+			score -= 0.3
+		}
 	}
 	return score
 }

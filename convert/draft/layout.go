@@ -150,7 +150,7 @@ func (t *top) isData(line []string) bool {
 	alike, years := 0, 0
 	for i, field := range line {
 		below := t.columns[i]
-		if isInvented(field) || slices.Contains([]string{"", "NULL", `\N`, "NA", "N/A", "#N/A"}, field) {
+		if isInvented(field) || field == "" || slices.Contains(nullWords, field) {
 			continue
 		}
 		var p value.Profile

@@ -78,7 +78,7 @@ func (e *extract) linksTo(key *column, index *lookup.Index, facts []*column) (li
 		switch {
 		case key.isDate && (fact.isDate || !isNumber(fact.Type)):
 			// Dates overlap whatever they mean, so only a calendar is found by few of them.
-			l.toCalendar = isCalendar && !key.words.has(startWords) && (l.affinity > unrelated || key.words.subject().last().has(dayWords) || key.position < 2)
+			l.toCalendar = isCalendar && (l.affinity > unrelated || key.words.subject().last().has(dayWords) || key.position < 2)
 			counts = l.toCalendar || l.rate >= 0.5
 		case l.affinity > unrelated:
 			counts = l.affinity == sameName || l.rate >= 0.1
@@ -96,21 +96,47 @@ func (e *extract) linksTo(key *column, index *lookup.Index, facts []*column) (li
 	return links
 }
 
+// withoutLookalikes drops the links of a number that is found as well in a column of its own name:
+// store numbers are among the store keys too.
+func withoutLookalikes(links []link) []link {
+	namesake := map[*column]float64{}
+	for _, l := range links {
+		if l.affinity == sameName && isNumber(l.fact.Type) && !l.fact.isDate {
+			namesake[l.fact] = l.rate
+		}
+	}
+	return slices.DeleteFunc(links, func(l link) bool { return l.affinity < sameName && namesake[l.fact] >= l.rate/2 })
+}
+
 // affinity compares the name of a fact column with that of a key, and with the extract's own.
 func (e *extract) affinity(fact, key *column) float64 {
 	subject, about := fact.words.subject(), key.words.subject()
-	if len(subject) > 0 && formats.NameKey(fact.Name) == formats.NameKey(key.Name) {
+	// Every table may have an id of its own.
+	isTelling := len(subject) > 0 || fact.words.has([]string{"code"}) || len(fact.words) > 0 && !isNumber(fact.Type)
+	if isTelling && formats.NameKey(fact.Name) == formats.NameKey(key.Name) {
 		return sameName
 	}
 	if len(about) == 0 || key.words.isKey() {
 		about = append(about, wordsOf(e.name).subject()...)
 	}
 	switch {
-	case fact.words.isMeasure() && key.words.isKey():
+	case fact.words.isMeasure() && key.words.isKey(), isOtherUnit(fact.words, key.words):
 	case fact.words.isKey() && subject.isRelated(about), subject.last().isRelated(about):
 		return related
 	}
 	return unrelated
+}
+
+// isOtherUnit tells apart the parts of a date that agree in name and, for a while, in value: in
+// January a day is its day of the year too.
+func isOtherUnit(fact, key words) bool {
+	units := []string{"year", "quarter", "month", "week", "day"}
+	at := slices.IndexFunc(key, func(word string) bool { return slices.Contains(units, word) })
+	if at < 0 || !fact.has(units) {
+		return false
+	}
+	lacks := func(word string) bool { return slices.Contains(key, word) && !slices.Contains(fact, word) }
+	return lacks(key[at]) || lacks("fiscal") || key[at] == "day" && (lacks("year") || lacks("week"))
 }
 
 // spansKeys judges numbers by their values alone. Any small number is found among dense ids, so

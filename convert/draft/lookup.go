@@ -69,8 +69,15 @@ func (r role) writeRate(p *page) {
 	switch {
 	case r.couldBeChance():
 		p.check("paired by values alone, and numbers or short codes can overlap by chance.")
+	case r.isDoubtful():
+		p.check("these numbers were found among what look like surrogate keys. Are they the same thing?")
 	case r.rate() < doubtfulRate:
 		p.check("many keys miss. Is this the right column, and is the extract whole?")
+	case len(r.links) > 1 && slices.ContainsFunc(r.links, func(l link) bool { return l.affinity < sameName }):
+		p.check("do these columns mean the same as the parts of the natural key, in its order?")
+	}
+	if r.nullWord != "" {
+		p.check("%q counts as a missing key. If it means no value, list it in `csv: {nulls: [...]}`.", r.nullWord)
 	}
 }
 
@@ -109,8 +116,10 @@ func (e *extract) writePolicies(p *page, r role) {
 	switch {
 	case e.surrogate == nil:
 		policy, effect = job.Ignore, "the row is kept, and the miss is logged"
-	case e.isCalendar || len(r.links) == 1 && r.lead().key.isDate:
+	case e.key.isCalendar || len(r.links) == 1 && r.lead().key.isDate:
 		policy, effect = job.Unknown, "a date outside the calendar is no new member"
+	case e.surrogate == e.key.parts[0] && e.lacksUnknownOf(r):
+		policy, effect = job.Unknown, "the facts use -1, which no new member can have"
 	}
 	p.set("on_missing", string(policy)+"  # "+effect)
 	if 5*r.blank > r.blank+r.matched+r.missed {
@@ -120,4 +129,10 @@ func (e *extract) writePolicies(p *page, r role) {
 		limit := min(100, 10*math.Ceil(10*(1-r.rate())+0.5))
 		p.set("max_missing", fmt.Sprintf("%.0f%%  # by default, so many misses stop the run", limit))
 	}
+}
+
+// lacksUnknownOf reports whether the facts look up -1 in vain, where it would be its own surrogate key.
+func (e *extract) lacksUnknownOf(r role) bool {
+	keys, _ := cast(r.lead().fact.sample, e.surrogate.Type)
+	return slices.Contains(keys.Ints, -1) && !slices.Contains(e.key.index.Key[0].Ints, -1)
 }

@@ -22,12 +22,16 @@ func tableName(path string) string {
 		for slices.Contains([]string{".csv", ".tsv", ".psv", ".txt", ".dat", ".parquet", ".pq", ".gz", ".zst"}, strings.ToLower(filepath.Ext(part))) {
 			part = strings.TrimSuffix(part, filepath.Ext(part))
 		}
-		var kept []string
+		var kept, telling []string
 		for _, word := range splitName(part) {
-			word = strings.ToLower(word)
-			if strings.ContainsFunc(word, unicode.IsLetter) && !slices.Contains(fillerWords, word) && word != "part" {
-				kept = append(kept, word)
+			if word = strings.ToLower(word); strings.ContainsFunc(word, unicode.IsLetter) && word != "part" {
+				if kept = append(kept, word); !slices.Contains(fillerWords, word) {
+					telling = append(telling, word)
+				}
 			}
+		}
+		if len(telling) > 0 {
+			kept = telling
 		}
 		if len(kept) > 0 && !strings.Contains(part, "=") {
 			return shorten(strings.Join(kept, "_"))
@@ -117,7 +121,7 @@ func stem(name string) string {
 
 // prefix is what sets the output columns of a role apart.
 func (e *extract) prefix(r role) string {
-	if fact := r.lead().fact; (len(e.key.roles) > 1 || e.isCalendar && len(r.links) == 1) && len(fact.words) > 0 {
+	if fact := r.lead().fact; (len(e.key.roles) > 1 || e.key.isCalendar && len(r.links) == 1) && len(fact.words) > 0 {
 		return stem(fact.Name)
 	}
 	return singular(e.name)

@@ -53,7 +53,8 @@ func (d *draft) study(ctx context.Context, extracts []*extract) error {
 }
 
 func (e *extract) study(ctx context.Context, facts []*column) error {
-	columns := e.usable()
+	// The column that marks inferred members can have no other role.
+	columns := slices.DeleteFunc(e.usable(), func(c *column) bool { return formats.NameKey(c.Name) == "is_inferred" })
 	if len(columns) > mostCandidates {
 		isTelling := func(c *column) bool { return c.Type.IsTime() || wordsOf(c.Name).isKey() || c.position == 0 }
 		telling := slices.DeleteFunc(slices.Clone(columns), func(c *column) bool { return !isTelling(c) })
@@ -68,16 +69,9 @@ func (e *extract) study(ctx context.Context, facts []*column) error {
 		}
 		return err
 	})
-	e.links = slices.Concat(links...)
-	e.isCalendar = slices.ContainsFunc(e.links, func(l link) bool { return l.toCalendar }) || e.hasCalendarColumn()
+	e.links = withoutLookalikes(slices.Concat(links...))
 	e.histories = e.findHistories()
 	return err
-}
-
-// hasCalendarColumn recognises a calendar that facts could look up by year, month and day.
-func (e *extract) hasCalendarColumn() bool {
-	return len(e.links) > 0 && !slices.ContainsFunc(e.links, func(l link) bool { return l.key.isUnique() }) &&
-		slices.ContainsFunc(e.columns, func(c *column) bool { return listsDays(c) && !c.words.has(startWords) })
 }
 
 // usable returns the columns that every file has and that can be compared.
@@ -93,7 +87,7 @@ func (c *column) mendType() {
 	switch kind := c.Type.Kind; {
 	case kind == formats.Timestamp || kind == formats.TimestampTZ:
 		to = formats.Date
-	case isKey && isNumber(c.Type) && kind != formats.Int32 && kind != formats.Int64:
+	case (isKey && isNumber(c.Type) || c.position == 0 && c.Type.IsInteger()) && kind != formats.Int32 && kind != formats.Int64:
 		to = formats.Int64
 	default:
 		return
@@ -106,7 +100,7 @@ func (c *column) mendType() {
 	if to == formats.Date {
 		days := &column{sample: &mended}
 		days.Field = field
-		if _, err := days.describe(); err != nil || !listsDays(days) || wordsOf(c.Name).has(startWords) {
+		if _, err := days.describe(); err != nil || !listsDays(days) {
 			return
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/factkey/factkey/convert/inputs"
 	"github.com/factkey/factkey/formats"
@@ -90,9 +91,15 @@ func realPath(dir string) (string, error) {
 	return absolute, err
 }
 
-// spellable puts wildcards for what a job file cannot hold in a path: a backslash, or bytes that are not UTF-8.
+// spellable puts wildcards for what a job file cannot hold in a path: a backslash, a control
+// character, or bytes that are not UTF-8.
 func spellable(path string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(filepath.ToSlash(path), `\`, "?"), "*")
+	return strings.Map(func(r rune) rune {
+		if r == '\\' || !unicode.IsGraphic(r) {
+			return '?'
+		}
+		return r
+	}, strings.ToValidUTF8(filepath.ToSlash(path), "*"))
 }
 
 // byLayout parts a folder that holds several extracts into one table for each set of columns.

@@ -14,9 +14,10 @@ type role struct {
 	asOf  *column // nil for the batch time, or without history
 
 	matched, missed, blank int
-	noVersion              int // of the missed
-	firstMiss              int // a row of the sample, or -1
-	folded                 int // matched only without regard to case or padding
+	noVersion              int    // of the missed
+	firstMiss              int    // a row of the sample, or -1
+	nullWord               string // a missing key that may stand for no value
+	folded                 int    // matched only without regard to case or padding
 }
 
 func (r role) rate() float64 { return share(r.matched, r.matched+r.missed) }
@@ -27,6 +28,12 @@ func (r role) lead() link {
 }
 
 func (r role) couldBeChance() bool { return r.lead().couldBeChance }
+
+// isDoubtful also counts numbers that are found among the surrogate keys, which any number may be.
+func (r role) isDoubtful() bool {
+	lead := r.lead()
+	return lead.couldBeChance || isNamedSurrogate(lead.key) && !lead.toCalendar && lead.affinity < sameName
+}
 
 func (r role) coverage() (mean float64) {
 	for _, l := range r.links {
@@ -154,6 +161,9 @@ func (d *draft) measureAt(k *naturalKey, links []link, asOf *column) role {
 		default:
 			if r.missed++; r.firstMiss < 0 {
 				r.firstMiss = row
+			}
+			if r.nullWord == "" && given[0].Type.Kind == formats.String && slices.Contains(nullWords, string(given[0].Bytes(row))) {
+				r.nullWord = string(given[0].Bytes(row))
 			}
 		}
 	}

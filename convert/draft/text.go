@@ -71,7 +71,7 @@ func (e *extract) writeSurrogate(p *page) {
 		p.check("there is no `surrogate_key`, because %s, which would stop the run. Correct the extract and draft again.", e.unfit)
 		return
 	case e.surrogate == nil:
-		p.comment("No surrogate key apart from that, so lookups check the key and take columns.")
+		p.comment("No other column is a surrogate key, so lookups only check the key and take columns.")
 		return
 	case e.surrogate == e.key.parts[0]:
 		p.comment("No other column looks like a surrogate key, so the natural key serves.")
@@ -87,7 +87,7 @@ func (e *extract) writeSurrogate(p *page) {
 
 func (e *extract) writeHistory(p *page) {
 	k := e.key
-	if at := slices.IndexFunc(e.histories, func(h history) bool { return h.byName }); at >= 0 {
+	if at := slices.IndexFunc(e.histories, func(h history) bool { return h.byName }); at >= 0 && !isNamedSurrogate(k.parts[0]) {
 		named := e.histories[at]
 		unused := slices.DeleteFunc([]*column{named.from, named.to}, func(c *column) bool { return c == nil || k.uses(c) || slices.Contains(k.parts, c) })
 		if len(unused) > 0 && (named.isDeclared() || named.from != nil && named.to != nil) {
@@ -164,6 +164,9 @@ func (d *draft) writeFacts(p *page) {
 		}
 	}
 	guessesDates := t.writeSource(p, needed)
+	if t.csv.KeyColumns != nil && len(needed) == 0 {
+		p.check("there are lines above the header, which a run finds by the columns of a lookup. Add one, or remove those lines.")
+	}
 	if t.firstBad != nil {
 		first := *t.firstBad
 		first.Excerpt, first.Remedy = "", ""

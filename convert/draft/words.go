@@ -23,6 +23,7 @@ var (
 	currentWords = []string{"current", "curr", "latest", "active", "status"}
 	eventWords   = []string{"order", "sale", "sold", "transaction", "txn", "event", "invoice", "posting", "booking", "trade", "purchase"}
 	laterWords   = []string{"ship", "shipped", "shipping", "due", "delivery", "delivered", "paid", "load", "loaded", "updated", "modified", "birth", "end", "etl"}
+	nullWords    = []string{"NULL", `\N`, "NA", "N/A", "#N/A"}
 	labelWords   = []string{"name", "title", "label", "description"}
 	dayWords     = []string{"date", "day", "dt", "datum"}
 )

@@ -1,0 +1,231 @@
+package draft
+
+import (
+	"fmt"
+	"testing"
+	"time"
+)
+
+func day(i int, layout string) string {
+	return time.Date(2024, 1, 1+i, 0, 0, 0, 0, time.UTC).Format(layout)
+}
+
+// rows formats n lines under a header.
+func rows(header string, n int, format string, values func(i int) []any) string {
+	return lines(header, n, func(i int) string { return fmt.Sprintf(format, values(i)...) })
+}
+
+func of(values ...any) []any { return values }
+
+func TestPairing(t *testing.T) {
+	const iso = time.DateOnly
+	items := rows("item_key,code,name", 40, "%d,AB%03d,Item %[1]d", func(i int) []any { return of(i+1, i) })
+	sales := rows("code,shipped,order_date", 200, "AB%03d,%s,%s", func(i int) []any { return of(i%40, day(i+3, iso), day(i, iso)) })
+	calendar := rows("date_key,full_date,week_start,week_end", 366, "%s,%s,%s,%s", func(i int) []any {
+		return of(day(i, "20060102"), day(i, iso), day(i-i%7, iso), day(i-i%7+6, iso))
+	})
+	// versions has two rows for each code: the key, the code, the start, the end and a flag.
+	versions := func(header, format string) string {
+		return rows(header, 80, format, func(i int) []any {
+			change := day(20+i/2, iso)
+			return of(i+1, i/2, []string{"2020-01-01", change}[i%2], []string{change, ""}[i%2], []string{"N", "Y"}[i%2])
+		})
+	}
+	ids := func(header string, n int) string {
+		return rows(header, n, "%d,Name %[1]d", func(i int) []any { return of(i + 1) })
+	}
+
+	for _, c := range []struct{ name, facts, extract, want, says string }{
+		{
+			"values outweigh names",
+			rows("code,article", 100, "ZZ%d,ab%03d", func(i int) []any { return of(i, i%40) }), items,
+			"article -> item(code; item_key) as item_key, infer", "100% match: 100 of 100 keys, 100 only by ignoring case",
+		},
+		{
+			"small numbers are not ids",
+			rows("id,quantity,month,hour,grade,item_count,num_items", 240, "%d,%d,%d,%d,%d,%[4]d,%[4]d", func(i int) []any { return of(i+1, 1+i%9, 1+i%12, 1+i%24, 1+i%5) }),
+			ids("id,name", 24), "", "beyond what chance would explain",
+		},
+		{
+			"a row number is not an id",
+			rows("id,x", 50, "%d,a", func(i int) []any { return of(i + 1) }), ids("id,name", 50), "", "left out",
+		},
+		{
+			"an id is found by the extract's name",
+			rows("id,quantity,ItemID", 100, "%d,%d,%d", func(i int) []any { return of(i+1, 1+i%9, 1+i%7) }), ids("id,name", 500),
+			"ItemID -> item(id; id) as item_key, infer", "the natural key serves",
+		},
+		{
+			"an id is found by its reach",
+			rows("quantity,artikel", 400, "%d,%d", func(i int) []any { return of(1+i%9, 1+i*7%100) }), ids("id,name", 100),
+			"artikel -> item(id; id) as item_key, infer", "CHECK: paired by values alone",
+		},
+		{
+			"the natural id is preferred to the surrogate",
+			rows("item,n", 100, "%d,1", func(i int) []any { return of(1 + i%30) }),
+			rows("item_key,source_id", 30, "%d,%d", func(i int) []any { return of(i+1, 30-i) }),
+			"item -> item(source_id; item_key) as item_key, infer", "",
+		},
+		{
+			"a part of the key is not taken for the surrogate",
+			rows("region,item_no", 200, "R-%d,%d", func(i int) []any { return of(i%3, 1+i%20) }),
+			rows("item_key,region,item_no", 60, "%d,R-%d,%d", func(i int) []any { return of(i+1, i%3, 1+i/3) }),
+			"region+item_no -> item(region+item_no; item_key) as item_key, infer", "",
+		},
+		{
+			"nor is it under another name",
+			rows("area,item", 200, "R-%d,%d", func(i int) []any { return of(i%3, 1+i%20) }),
+			rows("item_key,region,item_no", 60, "%d,R-%d,%d", func(i int) []any { return of(i+1, i%3, 1+i/3) }),
+			"area+item -> item(region+item_no; item_key) as item_key, infer", "",
+		},
+		{
+			"facts that are keyed already",
+			rows("item_key,n", 50, "%d,1", func(i int) []any { return of(1 + i%40) }), items, "item_key -> item(item_key; ) take item_name=name, ignore", "",
+		},
+		{
+			"ids saved as floats",
+			rows("item_id,n", 100, "%d.0,1", func(i int) []any { return of(501 + i%30) }),
+			rows("item_sk,item_id", 30, "%d.0,%d.0", func(i int) []any { return of(i+1, 501+i) }),
+			"item_id -> item(item_id; item_sk) as item_sk, infer", "item_sk: int64",
+		},
+		{
+			"numbers looked up in a text key are text",
+			"code,n\n17,1\n23,1\n", "item_key,code\n1,17\n2,23\n3,X9\n", "code -> item(code; item_key) as item_key, infer", `code: string "n": int64`,
+		},
+		{
+			"roles take columns under their own names",
+			rows("origin,dest,dest_name", 90, "AB%03d,AB%03d,x", func(i int) []any { return of(i%3, i%40) }),
+			rows("code,name,region_key", 40, "AB%03d,Port %[1]d,%d", func(i int) []any { return of(i, 90-i) }),
+			"origin -> item(code; ) take origin_name=name, ignore\ndest -> item(code; ) take dest_name_2=name, ignore", "could also take region_key",
+		},
+		{
+			"a calendar in three spellings",
+			rows("OrderDate,ship_dt,paid at,OrderDateKey", 99, "%s,%s,%s 13:05:00,x", func(i int) []any { return of(day(i, iso), day(i+2, "20060102"), day(i+9, iso)) }), calendar,
+			"OrderDate -> item(full_date; date_key) as OrderDateDimKey, unknown\nship_dt -> item(full_date; date_key) as ship_dt_key, unknown\n" +
+				"paid at -> item(full_date; date_key) as paid_at_key, unknown", "",
+		},
+		{
+			"a calendar of midnights",
+			rows("sold,n", 50, "%s 09:30:00,1", func(i int) []any { return of(day(i, iso)) }),
+			rows("id,day", 99, "%d,%s 00:00:00", func(i int) []any { return of(i+1, day(i, iso)) }),
+			"sold -> item(day; id) as sold_key, unknown", "100% match",
+		},
+		{
+			"a calendar by year, month and day",
+			rows("year,month,day", 31, "2024,1,%d", func(i int) []any { return of(i + 1) }),
+			rows("DateKey,DayOfYear,DayOfMonth,MonthOfYear,CalendarYear", 731, "%s,%s", func(i int) []any { return of(day(i, "20060102"), day(i, "__2,2,1,2006")) }),
+			"day+month+year -> item(DayOfMonth+MonthOfYear+CalendarYear; DateKey) as DateKey, unknown", "do these columns mean the same",
+		},
+		{
+			"a date that members happen to differ in is no key",
+			sales, rows("k,name,joined", 30, "%d,N%[1]d,%s", func(i int) []any { return of(i+1, day(i*5, iso)) }), "", "left out",
+		},
+		{
+			"a composite key in two roles",
+			rows("from_country,from_store,to_country,to_store", 120, "%s,%d,%s,%d", func(i int) []any {
+				return of([]string{"DEU", "FRA"}[i%2], 1+i%15, []string{"DEU", "FRA"}[i/60], 1+i%13)
+			}),
+			rows("item_key,country,store", 30, "%d,%s,%d", func(i int) []any { return of(i+1, []string{"DEU", "FRA"}[i%2], 1+i/2) }),
+			"from_country+from_store -> item(country+store; item_key) as from_store_key, infer\nto_country+to_store -> item(country+store; item_key) as to_store_key, infer", "",
+		},
+		{
+			"history picks the event's date", sales, versions("item_key,code,valid_from,valid_to,is_current", "%d,AB%03d,%s,%s,%s"),
+			"code@order_date -> item(code; item_key; valid_from..valid_to) as item_key, infer", "The facts also have shipped",
+		},
+		{
+			"history is found without names", sales, versions("", "%d|AB%03d|%s|%s|%s"),
+			"code@order_date -> item(code; item_key; valid_from..valid_to) as item_key, infer", "header: false columns: [item_key, code, valid_from, valid_to, column5]",
+		},
+		{
+			"history with starts alone", sales, versions("item_key,code,start_date", "%d,AB%03d,%s%.0s%.0s"),
+			"code@order_date -> item(code; item_key; start_date..) as item_key, infer", "",
+		},
+		{
+			"history without a date in the facts", "code\nAB001\nAB002\n", versions("item_key,code,valid_from,valid_to", "%d,AB%03d,%s,%s%.0s"),
+			"code@now -> item(code; item_key; valid_from..valid_to) as item_key, infer", "no date of the facts fits",
+		},
+		{
+			"history that has not begun", sales,
+			rows("item_key,code,valid_from,valid_to", 40, "%d,AB%03d,2020-01-01,", func(i int) []any { return of(i+1, i) }),
+			"code@order_date -> item(code; item_key; valid_from..valid_to) as item_key, infer", "",
+		},
+		{
+			"a start date is an attribute", sales,
+			rows("item_key,code,start_date", 40, "%d,AB%03d,2020-01-01", func(i int) []any { return of(i+1, i) }),
+			"code -> item(code; item_key) as item_key, infer", "",
+		},
+		{
+			"a flag stands in for dates", sales, versions("item_key,code,is_current", "%d,AB%03d,%.0s%.0s%s"),
+			"code -> item(code; item_key; is_current=Y) as item_key, infer", "seems to mark the current row",
+		},
+		{
+			"overlapping versions", sales, versions("item_key,code,valid_from,valid_to", "%d,AB%03d,%s,%s%.0s") + "99,AB001,2024-03-01,\n",
+			"code@order_date -> item(code; item_key; valid_from..valid_to; max) as item_key, infer", "versions overlap in 1 row",
+		},
+		{"duplicate keys", sales, items + "41,ab001,Again\n", "code -> item(code; item_key; max) as item_key, infer", "the natural key repeats in 1 row"},
+		{"repeated rows are no duplicates", sales, items + "2,AB001,Item 2\n", "code -> item(code; item_key) as item_key, infer", ""},
+		{"a NULL surrogate", sales, items + ",AB777,New\n", "code -> item(code; ) take item_key=item_key, ignore", `"item_key" is NULL in record 41`},
+		{"a shared surrogate", sales, items + "3,AB777,New\n", "code -> item(code; ) take item_key=item_key, ignore", "shared by the members in records 3 and 41"},
+		{"duplicates without a surrogate", "code\nAB1\nAB2\n", "code,name\nAB1,x\nAB2,y\nAB3,z\nAB1,w\n", "code -> item(code; ), ignore", "cannot be taken"},
+		{"facts that use -1", "item_id,n\n1,1\n2,1\n-1,1\n", ids("id,name", 9), "item_id -> item(id; id) as item_key, unknown", "the facts use -1"},
+		{"an unknown member", sales, items + "0,Unknown,-\n", "code -> item(code; item_key) as item_key, infer", "unknown_key: 0"},
+		{
+			"most keys miss", rows("code", 2000, "AB%03d", func(i int) []any { return of(i % 200) }), items,
+			"code -> item(code; item_key) as item_key, infer", "max_missing: 90%",
+		},
+		{"a word for no value", sales + "NA,,\n", items, "code -> item(code; item_key) as item_key, infer", `"NA" counts as a missing key`},
+		{"the key's name is taken", "code,item_key\nAB001,x\nAB002,y\n", items, "code -> item(code; item_key) as item_dim_key, infer", ""},
+		{
+			"dates with two readings are guessed where needed", "sold,n\n03/01/2024,1\n03/02/2024,1\n03/09/2024,1\n", calendar,
+			"sold -> item(full_date; date_key) as date_key, unknown", `date_format: "%m/%d/%Y"`,
+		},
+		{
+			"dates with two readings stay text elsewhere", "code,sold\nAB001,03/01/2024\nAB002,03/02/2024\n", items,
+			"code -> item(code; item_key) as item_key, infer", "sold: string",
+		},
+		{"ragged facts", sales + "AB001\n", items, "code -> item(code; item_key) as item_key, infer", "bad_rows: reject"},
+		{"a ragged extract", sales, items + "41\n", "", "must be readable throughout"},
+		{"an empty extract", sales, "item_key,code\n", "", "it has no rows"},
+		{"facts without rows", "code,n\n", items, "", "the facts have no rows"},
+		{"values that differ", "code,n\n1-AB,1\n", items, "", `their values differ, as in "1-AB" and "AB000"`},
+		{
+			"titles above text", "code\nAB1\nAB2\n", "Items\ncode;name\nAB1;x\nAB2;y\nAB3;z\n", "code -> item(code; ) take item_name=name, ignore", "",
+		},
+		{
+			"titles padded with delimiters", "code\nAB1\nAB2\n", "Items,\ncode,name\nAB1,x\nAB2,y\nAB3,z\n", "code -> item(code; ) take item_name=name, ignore", "",
+		},
+		{
+			"text without a header", "carrier\nAA\nUA\n", "AA,American\nUA,United\nDL,Delta\n", "carrier -> item(carrier; ) take item_column2=column2, ignore", "3 rows in 1 file",
+		},
+		{
+			"facts without a header", rows("", 50, "AB%03d;7;7", func(i int) []any { return of(i % 40) }), items,
+			"column1 -> item(code; item_key) as item_key, infer", "50 rows in 1 file",
+		},
+		{"years are a header", "code,2023,2024\nAB001,5,6\nAB002,7,8\n", items, "code -> item(code; item_key) as item_key, infer", `"2023": int64`},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			d := draftAndRun(t, files{"sales.csv": c.facts, "item.csv": c.extract}.write(t), "sales.csv", "item.csv")
+			if got := d.outline(); got != c.want {
+				t.Errorf("got\n%s\nwant\n%s", got, c.want)
+			}
+			if !d.says(c.says) {
+				t.Errorf("the job does not say %q", c.says)
+			}
+		})
+	}
+}
+
+func TestAColumnThatIsExplainedIsNotPairedAgainByChance(t *testing.T) {
+	ids := rows("id,name", 30, "%d,Name %[1]d", func(i int) []any { return of(i + 1) })
+	dir := files{"sales.csv": rows("store_id", 300, "%d", func(i int) []any { return of(1 + i%30) }), "promo.csv": ids, "store.csv": ids}.write(t)
+	if got := draftAndRun(t, dir, "sales.csv", "promo.csv", "store.csv").outline(); got != "store_id -> store(id; id) as store_key, infer" {
+		t.Error(got)
+	}
+}
+
+func TestAColumnThatLaterFilesLackIsDropped(t *testing.T) {
+	d := draftAndRun(t, files{"in/a.csv": "a,b,c\n1,2,3\n", "in/b.csv": "a,b\n1,2\n"}.write(t), "in")
+	if fmt.Sprint(d.Facts[0].Drop) != "[c]" || !d.says("CHECK: some files lack") {
+		t.Error(d.Facts[0].Drop)
+	}
+}
