@@ -124,3 +124,20 @@ func TestPartitionFoldersReadBack(t *testing.T) {
 		}
 	})
 }
+
+func TestFindFollowsLinkedFoldersButNotLoops(t *testing.T) {
+	root := t.TempDir()
+	for _, name := range []string{"drops/a.csv", "elsewhere/b.csv"} {
+		path := filepath.Join(root, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, nil, 0o666)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := errors.Join(os.Symlink("../elsewhere", filepath.Join(root, "drops/more")), os.Symlink("../drops", filepath.Join(root, "elsewhere/back"))); err != nil {
+		t.Skip(err)
+	}
+	found := must(source.NewFinder(root).Find(t.Context(), []string{"drops"}))
+	if len(found) != 2 || found[0].Name != "drops/a.csv" || found[1].Name != "drops/more/b.csv" {
+		t.Errorf("found %+v", found)
+	}
+}

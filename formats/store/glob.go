@@ -82,17 +82,15 @@ func (g glob) reach(positions []int, position int) []int {
 	return positions
 }
 
-// step returns the positions after one more part of a name; deep says whether ** may match it.
-func (g glob) step(positions []int, part string, deep bool) []int {
+// step returns the positions after one more part of a name.
+func (g glob) step(positions []int, part string) []int {
 	var next []int
 	for _, position := range positions {
 		if position == len(g) {
 			continue
 		}
 		if g[position] == anyDepth {
-			if deep {
-				next = g.reach(next, position)
-			}
+			next = g.reach(next, position)
 		} else if matched, _ := path.Match(g[position], part); matched {
 			next = g.reach(next, position+1)
 		}
@@ -109,7 +107,7 @@ func (g glob) continues(positions []int) bool {
 func (g glob) matches(name string) bool {
 	positions := g.start()
 	for part := range strings.SplitSeq(name, "/") {
-		positions = g.step(positions, part, true)
+		positions = g.step(positions, part)
 	}
 	return g.complete(positions)
 }

@@ -105,9 +105,8 @@ func (s *local) walk(ctx context.Context, folder string, pattern glob, at []int,
 			continue
 		}
 		name := path.Join(folder, entry.Name())
-		// ** does not lead through links, which may form a loop.
 		linked := entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0
-		next := pattern.step(at, entry.Name(), !linked)
+		next := pattern.step(at, entry.Name())
 		isFolder := entry.IsDir()
 		if !isFolder && (pattern.complete(next) || linked && len(next) > 0) {
 			stat, err := os.Stat(s.path(name))
@@ -116,7 +115,7 @@ func (s *local) walk(ctx context.Context, folder string, pattern glob, at []int,
 			} else if err != nil {
 				return err
 			}
-			isFolder = stat.IsDir()
+			isFolder = stat.IsDir() && !s.liesIn(folder, stat)
 			if stat.Mode().IsRegular() && pattern.complete(next) {
 				*found = append(*found, infoOf(name, stat))
 			}
@@ -128,6 +127,18 @@ func (s *local) walk(ctx context.Context, folder string, pattern glob, at []int,
 		}
 	}
 	return nil
+}
+
+// liesIn reports whether a folder is, or is below, the target of a link, so that following it would be a loop.
+func (s *local) liesIn(folder string, target fs.FileInfo) bool {
+	for at := s.path(folder); ; at = filepath.Dir(at) {
+		if stat, err := os.Stat(at); err == nil && os.SameFile(stat, target) {
+			return true
+		}
+		if at == filepath.Dir(at) {
+			return false
+		}
+	}
 }
 
 func (s *local) Create(_ context.Context, name string) (Writer, error) {

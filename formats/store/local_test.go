@@ -80,7 +80,7 @@ func TestLinks(t *testing.T) {
 			t.Skip(err)
 		}
 	}
-	for pattern, want := range map[string]string{"**": "d/file:4 d/link:4 ", "*/f*": "d/file:4 e/file:4 ", "e/**": "e/file:4 e/link:4 "} {
+	for pattern, want := range map[string]string{"**": "d/file:4 d/link:4 e/file:4 e/link:4 ", "*/f*": "d/file:4 e/file:4 ", "e/**": "e/file:4 e/link:4 "} {
 		files, err := store.Glob(ctx, s, pattern)
 		got := ""
 		for _, file := range files {
