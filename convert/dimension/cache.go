@@ -76,10 +76,11 @@ func (d *Dimension) openCache(cache *arrays) bool {
 	}
 	m.Layout.Words, m.Layout.Starts = mapped[uint32](cache, m.Table), mapped[uint32](cache, "starts")
 	m.Layout.Versions, m.Layout.Instants = mapped[lookup.Version](cache, "versions"), mapped[lookup.Version](cache, "instants")
-	if cache.err != nil {
+	extract := d.extractOf(columns)
+	if extract.Excluded = mapped[bool](cache, "excluded"); cache.err != nil {
 		return false
 	}
-	d.Index, d.fileRows = lookup.Restore(d.extractOf(columns), d.rules(), m.Layout), m.FileRows
+	d.Index, d.fileRows = lookup.Restore(extract, d.rules(), m.Layout), m.FileRows
 	return true
 }
 
@@ -101,6 +102,7 @@ func (d *Dimension) buildCache(ctx context.Context, cache *arrays) error {
 	if err != nil {
 		return err
 	}
+	cache.write("excluded", formats.AsBytes(d.Index.Excluded))
 	cache.write("starts", formats.AsBytes(d.Index.Starts))
 	cache.write("versions", formats.AsBytes(d.Index.Versions))
 	cache.write("instants", formats.AsBytes(d.Index.Instants))

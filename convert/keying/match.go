@@ -71,6 +71,7 @@ type result struct {
 	actions []action
 	missed  []int32          // the rows whose action is not matched, in order
 	missing []lookup.Missing // of those, the ones to find in the ledger
+	feeds   []bool           // the rows that fail a filter which the step feeds; empty if it feeds none
 	next    int              // in missing
 }
 
@@ -139,6 +140,9 @@ func (r *Rows) matchStep(i int) (err error) {
 	}
 	res.run(s, res.source, times, r.plan.now, r.plan.settings)
 	res.actions = zeroed(res.actions, r.input.Rows)
+	if res.feeds = res.feeds[:0]; s.feedsFilter {
+		res.feeds = zeroed(res.feeds, r.input.Rows)
+	}
 	r.followUpstream(s, res)
 
 	res.missed = res.missed[:0]
@@ -245,7 +249,7 @@ func (r *Rows) applyFilters() error {
 		for _, row := range r.scratch {
 			outcome := filtered
 			for _, at := range f.feeders {
-				if r.results[at].actions[row] != matched {
+				if r.results[at].feeds[row] = true; r.results[at].actions[row] != matched {
 					outcome = undecided
 				}
 			}
@@ -262,7 +266,7 @@ func (r *Rows) decide() {
 	for i, s := range steps {
 		res := &r.results[i]
 		for _, row := range res.missed {
-			if f := r.fates[row]; f >= filtered || f == undecided && !s.feedsFilter {
+			if f := r.fates[row]; f >= filtered || f == undecided && (!s.feedsFilter || !res.feeds[row]) {
 				res.actions[row] = skipped
 			}
 		}
