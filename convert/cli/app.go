@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -33,6 +34,9 @@ func Main(args []string) int {
 	failure := fault.From(err)
 	if _, fromParser := err.(cli.ExitCoder); fromParser { //nolint:errorlint // the parser does not wrap its errors
 		failure = fault.New(fault.Usage, "%v", err).Fix("see `factkey --help`")
+	}
+	if errors.Is(failure, context.Canceled) && failure.Remedy == "" {
+		failure = fault.New(fault.IO, "stopped by a signal")
 	}
 	if l.wantsJSON && !stdout.used {
 		_ = printFailure(stdout, l.command, failure) // the failure matters more than a fault in telling it

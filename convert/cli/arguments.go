@@ -98,7 +98,7 @@ func (l line) flagsFirst() []string {
 // usageError rewords what the flag parser reports.
 func usageError(c *cli.Context, err error, _ bool) error {
 	failure := fault.New(fault.Usage, "%s", strings.NewReplacer("for flag -", "for --", "for -", "for --", ": parse error", "").Replace(err.Error()))
-	failure.Fix("see `%s --help`", c.Command.HelpName)
+	failure.Remedy = "see `" + c.Command.HelpName + " --help`"
 	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
 	if !unknown {
 		return failure

@@ -34,7 +34,6 @@ type Question struct {
 // explanation is the answer to a Question.
 type explanation struct {
 	Question
-	*lookup.Index
 	probe
 	rows [][]string
 }
@@ -42,7 +41,7 @@ type explanation struct {
 // Explain writes how a key compares, what the extract and the issued keys hold for it, its near
 // matches, and what each lookup of the dimension would do with it.
 func Explain(ctx context.Context, w io.Writer, q Question) error {
-	e := &explanation{Question: q, Index: q.Dimension.Index, probe: newProbe(q.Dimension)}
+	e := &explanation{Question: q, probe: newProbe(q.Dimension)}
 	e.read()
 	e.describeKey()
 	known := e.describeMember()
@@ -68,8 +67,8 @@ func (e *explanation) say(label, format string, args ...any) {
 }
 
 func (e *explanation) given() []*formats.Column {
-	columns := make([]*formats.Column, len(e.Question.Key))
-	for i, part := range e.Question.Key {
+	columns := make([]*formats.Column, len(e.Key))
+	for i, part := range e.Key {
 		columns[i] = &formats.Column{}
 		columns[i].AppendString(part)
 	}
@@ -100,7 +99,7 @@ func (e *explanation) read() {
 		spellings = append(spellings, inputs.Settings(&u.fact.Table))
 	}
 	for _, settings := range append(spellings, value.Settings{}) {
-		e.add(e.Question.Key, -1, nil)
+		e.add(e.Key, -1, nil)
 		if e.cast(settings); len(e.invalid) == 0 {
 			return
 		}
@@ -111,14 +110,14 @@ func (e *explanation) describeKey() {
 	for i, field := range e.Dimension.KeyFields() {
 		part := e.typed[i]
 		switch {
-		case e.Rules().IsBlank(e.given()[i:i+1], 0):
+		case e.index.Rules().IsBlank(e.given()[i:i+1], 0):
 			e.say("key", "%s (%s) is blank, so the key matches nothing", field.Name, field.Type)
 		case part.IsNull(0):
 			e.say("key", "%s (%s) cannot hold this value", field.Name, field.Type)
 		case field.Type.Kind == formats.String:
 			// Escapes show up the characters that only look alike.
 			e.say("key", "%s (%s) compares as %+q, under case: %s and trim: %s",
-				field.Name, field.Type, e.Rules().AppendFolded(nil, part.Bytes(0)), e.Dimension.Case, e.Dimension.Trim)
+				field.Name, field.Type, e.index.Rules().AppendFolded(nil, part.Bytes(0)), e.Dimension.Case, e.Dimension.Trim)
 		default:
 			e.say("key", "%s (%s) compares as %s", field.Name, field.Type, value.Text(part, 0))
 		}
@@ -127,23 +126,23 @@ func (e *explanation) describeKey() {
 
 // name describes a row of the extract.
 func (e *explanation) name(row int32) string {
-	key := dimension.QuoteKey(e.Index.Key, int(row))
-	if e.Surrogate == nil || e.Surrogate.IsNull(int(row)) {
+	key := dimension.QuoteKey(e.index.Key, int(row))
+	if e.index.Surrogate == nil || e.index.Surrogate.IsNull(int(row)) {
 		return key
 	}
-	return fmt.Sprintf("%s, %s %s", key, e.Dimension.SurrogateKey, value.Text(e.Surrogate, int(row)))
+	return fmt.Sprintf("%s, %s %s", key, e.Dimension.SurrogateKey, value.Text(e.index.Surrogate, int(row)))
 }
 
 func (e *explanation) describeMember() (known bool) {
 	row := e.match(e.typed)[0]
 	switch {
 	case row < 0:
-		e.say("member", "none in the extract, which has %s", prose.Count(e.Index.Key[0].Len, "row"))
+		e.say("member", "none in the extract, which has %s", prose.Count(e.index.Key[0].Len, "row"))
 		return false
-	case !e.HasHistory():
+	case !e.index.HasHistory():
 		e.say("member", "%s", e.name(row))
 	}
-	for _, v := range e.VersionsOf(e.typed, 0) {
+	for _, v := range e.index.VersionsOf(e.typed, 0) {
 		e.say("versions", "%s, from %s to %s", e.name(v.Row), moment(v.From), moment(v.To))
 	}
 	return true
@@ -176,7 +175,7 @@ func (e *explanation) describeInferred(ctx context.Context) error {
 			return err
 		}
 		fate := "the extract still lacks it"
-		if row := ledger.Arrivals(e.Index)[member]; row >= 0 && ledger.Surrogate.SameValue(member, e.Surrogate, int(row)) {
+		if row := ledger.Arrivals(e.index)[member]; row >= 0 && ledger.Surrogate.SameValue(member, e.index.Surrogate, int(row)) {
 			fate = "it has arrived with that key"
 		} else if row >= 0 {
 			fate = "it has arrived under another key, and `factkey rekey` repairs any facts that have the old one"
@@ -187,11 +186,11 @@ func (e *explanation) describeInferred(ctx context.Context) error {
 }
 
 func (e *explanation) describeNear() {
-	if e.Index.Key[0].Len == 0 || e.Rules().IsBlank(e.given(), 0) {
+	if e.index.Key[0].Len == 0 || e.index.Rules().IsBlank(e.given(), 0) {
 		return
 	}
 	var shown []int32
-	for _, n := range findNear(e.Dimension, [][]string{e.Question.Key}, true) {
+	for _, n := range findNear(e.Dimension, [][]string{e.Key}, true) {
 		switch {
 		case slices.Contains(shown, n.row) || len(shown) == shownNear:
 			continue
@@ -205,7 +204,7 @@ func (e *explanation) describeNear() {
 }
 
 func (e *explanation) describeOutcomes() {
-	if e.HasHistory() {
+	if e.index.HasHistory() {
 		e.say("as of", "%s", moment(e.AsOf.UnixMicro()))
 	}
 	uses := e.uses()
@@ -222,7 +221,7 @@ func (e *explanation) outcome(l job.Lookup) string {
 	if l.AsOf != "" && l.AsOf != job.Now {
 		when.Times = &formats.Column{Type: formats.Of(formats.Timestamp), Len: 1, Ints: []int64{when.Now}}
 	}
-	e.Match(e.typed, when, &e.matches)
+	e.index.Match(e.typed, when, &e.matches)
 	row := e.matches.Rows[0]
 	why, setting, policy, special := "not found", "on_missing", l.OnMissing, e.Dimension.Unknown
 	switch {
@@ -230,7 +229,7 @@ func (e *explanation) outcome(l job.Lookup) string {
 		return "matches " + e.name(row) + ", by folding"
 	case row >= 0:
 		return "matches " + e.name(row)
-	case e.Rules().IsBlank(e.given(), 0):
+	case e.index.Rules().IsBlank(e.given(), 0):
 		why, setting, policy, special = "blank", "on_blank", l.OnBlank, e.Dimension.Blank
 	case len(e.invalid) > 0:
 		why = "invalid key"
@@ -243,7 +242,7 @@ func (e *explanation) outcome(l job.Lookup) string {
 	switch {
 	case policy == job.Infer && (row == lookup.NotFound || row == lookup.Ended):
 		result = "gets a new inferred member"
-		if member := e.Dimension.Ledger.Find(e.typed, e.Missing(e.typed, 0, &e.matches)); member >= 0 {
+		if member := e.Dimension.Ledger.Find(e.typed, e.index.Missing(e.typed, 0, &e.matches)); member >= 0 {
 			result = "gets the inferred key " + value.Text(e.Dimension.Ledger.Surrogate, member)
 		}
 	case special != nil && (policy == job.Infer || policy == job.Unknown):

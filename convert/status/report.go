@@ -9,6 +9,7 @@ import (
 	"math"
 
 	"github.com/factkey/factkey/convert"
+	"github.com/factkey/factkey/convert/inputs"
 	"github.com/factkey/factkey/convert/prose"
 )
 
@@ -18,11 +19,11 @@ var reportTemplate string
 // page is what the template shows.
 type page struct {
 	*Status
-	Headline, Made string
-	Warnings       []string
-	Totals         []total
-	Charts         []*chart
-	MovedFiles     int
+	Title, Headline, Made string
+	Warnings              []string
+	Totals                []total
+	Charts                []*chart
+	MovedFiles            int
 
 	FactGrid, MissingGrid, MemberAges, HeldAges, BatchGrid grid
 }
@@ -58,13 +59,16 @@ func Report(ctx context.Context, out io.Writer, w *convert.Workspace) error {
 	return buffered.Flush()
 }
 
-// sumUp fills in the totals and the backlogs.
+// sumUp fills in the title, the totals and the backlogs.
 func (p *page) sumUp() {
 	var read, rows, held, rejected, outstanding int64
+	var names []string
 	for _, f := range p.Facts {
+		names = append(names, f.Name)
 		read, rows, held, rejected = read+f.Read, rows+f.Rows, held+f.Held.Count, rejected+f.Rejected
 		p.HeldAges.addBacklog(f.Name, &f.Held)
 	}
+	p.Title = inputs.List(names)
 	members := total{Label: "members outstanding", Value: "0"}
 	for _, d := range p.Dimensions {
 		if d.Outstanding == nil {
