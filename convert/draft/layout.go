@@ -61,7 +61,7 @@ func findLayout(ctx context.Context, file source.File) (csv.Options, []string, e
 }
 
 func readTop(ctx context.Context, file source.File, options csv.Options) (t top, err error) {
-	options.SplitBytes = topBytes
+	options.SplitBytes, file.Partitions = topBytes, nil
 	table, err := source.Open(ctx, file, options)
 	if err != nil {
 		return t, err
@@ -185,7 +185,7 @@ func isTyped(p *value.Profile) bool {
 // it have. Capitals alone say nothing in a line that is all capitals.
 func isCodeLike(field string, below *formats.Column, lineInCapitals bool) bool {
 	pattern := patternOf(field)
-	if strings.Count(pattern, "9") < 2 && (lineInCapitals || strings.Trim(pattern, "A9") != "" || formats.IndexOfName(keyWords, field) >= 0) {
+	if !strings.Contains(pattern, "9") && (lineInCapitals || strings.Trim(pattern, "A") != "" || formats.IndexOfName(keyWords, field) >= 0) {
 		return false
 	}
 	same := 0
@@ -197,10 +197,15 @@ func isCodeLike(field string, below *formats.Column, lineInCapitals bool) bool {
 	return 2*same > below.Len
 }
 
+// patternOf gives AA-9 for BK-1042: a number of any length is one 9.
 func patternOf(text string) string {
+	inNumber := false
 	return strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsDigit(r):
+		wasInNumber := inNumber
+		switch inNumber = unicode.IsDigit(r); {
+		case inNumber && wasInNumber:
+			return -1
+		case inNumber:
 			return '9'
 		case unicode.IsUpper(r):
 			return 'A'

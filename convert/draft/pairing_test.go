@@ -201,6 +201,7 @@ func TestPairing(t *testing.T) {
 			"facts without a header", rows("", 50, "AB%03d;7;7", func(i int) []any { return of(i % 40) }), items,
 			"column1 -> item(code; item_key) as item_key, infer", "50 rows in 1 file",
 		},
+		{"codes without a header", "C-9\nC-10\nC-11\n", "item_key,code\n1,C-9\n2,C-10\n3,C-11\n", "column1 -> item(code; item_key) as item_key, infer", "3 of 3 keys"},
 		{"years are a header", "code,2023,2024\nAB001,5,6\nAB002,7,8\n", items, "code -> item(code; item_key) as item_key, infer", `"2023": int64`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -227,5 +228,12 @@ func TestAColumnThatLaterFilesLackIsDropped(t *testing.T) {
 	d := draftAndRun(t, files{"in/a.csv": "a,b,c\n1,2,3\n", "in/b.csv": "a,b\n1,2\n"}.write(t), "in")
 	if fmt.Sprint(d.Facts[0].Drop) != "[c]" || !d.says("CHECK: some files lack") {
 		t.Error(d.Facts[0].Drop)
+	}
+}
+
+func TestHiveFoldersAreNoPartOfAHeader(t *testing.T) {
+	d := draftAndRun(t, files{"in/p=1/a.csv": "1,2\n3,4\n", "in/p=2/a.csv": "5,6\n7,8\n"}.write(t), "in")
+	if got := fmt.Sprint(d.Facts[0].CSV.Columns, d.Facts[0].Types); got != "[column1 column2] [{column1 int64} {column2 int64} {p int64}]" {
+		t.Error(got)
 	}
 }

@@ -125,7 +125,7 @@ func (t *table) scan(ctx context.Context, fields []formats.Field,
 	decode := flow.Stage[item]{Do: func(it *item) error {
 		for i, field := range fields {
 			if isComparable(field.Type) {
-				if _, err := it.Split.Column(i); err != nil {
+				if _, err := it.Column(i); err != nil {
 					return err
 				}
 			}
