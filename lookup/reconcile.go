@@ -85,6 +85,9 @@ func (l *Ledger) Arrivals(x *Index) []int32 {
 			continue
 		}
 		versions := x.versionsOf(leader)
+		if len(x.Instants) > 0 { // they can serve as an inclusive end
+			versions = x.VersionsOf(l.Key, member)
+		}
 		i := slices.IndexFunc(versions, func(v Version) bool { return l.Surrogate.SameValue(member, x.Surrogate, int(v.Row)) })
 		if i < 0 {
 			i = slices.IndexFunc(versions, func(v Version) bool { return v.To > l.Starts[member] })
