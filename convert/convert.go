@@ -79,7 +79,8 @@ func command(ctx context.Context, j *job.Job, o Options, open opener, do func(*s
 		}
 		defer s.out.Close()
 		err := do(s, ctx)
-		if errors.Is(err, table.ErrMoved) {
+		// Where there is no lock, a rival's batch can take away a published file that this run is reading.
+		if failure, ok := errors.AsType[*Error](err); errors.Is(err, table.ErrMoved) || ok && s.out.State.Files[failure.File].Path != "" {
 			return cmp.Or(s.out.CheckOvertaken(ctx), err)
 		}
 		return err

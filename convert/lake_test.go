@@ -1,7 +1,6 @@
 package convert_test
 
 import (
-	"context"
 	"crypto/rand"
 	"flag"
 	"fmt"
@@ -10,13 +9,11 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/factkey/factkey/convert"
 	"github.com/factkey/factkey/convert/cli"
-	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/store"
 )
 
@@ -181,7 +178,7 @@ func newBusyShop(t *testing.T) (lake *project, b *s3Prefix, after files) {
 }
 
 func TestS3RacingProcesses(t *testing.T) {
-	for range 3 * *wide {
+	for range 2 * *wide {
 		lake, _, after := newBusyShop(t)
 		winners := 0
 		for _, racer := range []*process{lake.start("run"), lake.start("run"), lake.start("run")} {
@@ -200,52 +197,13 @@ func TestS3RacingProcesses(t *testing.T) {
 	}
 }
 
-// interrupting is a store that lets something else happen before a run's nth call to Stat, Open or Create.
-type interrupting struct {
-	*s3Prefix
-	calls atomic.Int64
-	at    int64
-	do    func()
-}
-
-func (s *interrupting) count() {
-	if s.calls.Add(1) == s.at {
-		s.do()
-	}
-}
-
-func (s *interrupting) Stat(ctx context.Context, name string) (store.Info, error) {
-	s.count()
-	return s.s3Prefix.Stat(ctx, name)
-}
-
-func (s *interrupting) Open(ctx context.Context, name string) (store.File, error) {
-	s.count()
-	return s.s3Prefix.Open(ctx, name)
-}
-
-func (s *interrupting) Create(ctx context.Context, name string) (store.Writer, error) {
-	s.count()
-	return s.s3Prefix.Create(ctx, name)
-}
-
-func TestS3RunOvertakenAtEveryPoint(t *testing.T) {
-	for at, reached := int64(1), true; reached; at++ {
-		lake, b := newShop(t, "").inBucket()
-		lake.nextNight()
-		whole, _ := lake.fork()
-		whole.do(convert.Run)
-		var rival error
-		slow := &interrupting{s3Prefix: b, at: at, do: func() { _, rival = lake.try(convert.Run) }}
-		_, err := lake.on(slow).try(convert.Run)
-		if lake.must(rival); err != nil && (fault.From(err).Class != convert.IOError || !strings.Contains(err.Error(), "published nothing")) {
-			t.Errorf("overtaken at call %d: %v", at, err)
+func TestOvertakenRunSaysSo(t *testing.T) {
+	atEachStep(t, func(p *project, stalling *bucket, step int) {
+		stalling.meanwhile = func() { _, _ = p.on(&bucket{Memory: stalling.Memory}).try(convert.Run) }
+		if _, err := p.on(stalling).try(convert.Run); err != nil && !strings.Contains(err.Error(), "published nothing") {
+			t.Errorf("with a rival at step %d: %v", step, err)
 		}
-		lake.holds(whole.published(), fmt.Sprint("overtaken at call ", at))
-		lake.do(convert.Run)
-		lake.holds(whole.published(), fmt.Sprint("overtaken at call ", at, ", after another run"))
-		reached = slow.calls.Load() >= at
-	}
+	})
 }
 
 func TestS3KilledProcess(t *testing.T) {

@@ -129,7 +129,8 @@ func (l *factLoads) summarise() error {
 // enter adds a finished load to the record, unless it retried rows that are all still held.
 func (l *factLoads) enter(ctx context.Context, t *loading) error {
 	if t.origin != nil && t.Load.Counts.Held == t.Load.Counts.Retried {
-		if l.DryRun {
+		// A commit that is retried needs every task's receipt again.
+		if l.DryRun || l.reuseOnly {
 			return nil
 		}
 		return l.work.Discard(ctx, t.Load.ID, t.Files)

@@ -52,6 +52,9 @@ func (s *session) load(ctx context.Context, selections []*selection) error {
 		}
 		// Finished work may rest on types that an earlier attempt had to find the thorough way.
 		err := a.run(ctx, selections, thorough || len(a.receipts) > 0)
+		if thorough {
+			s.summary.forgetReuse()
+		}
 		if thorough || !errors.Is(err, keying.ErrRespell) {
 			return err
 		}

@@ -101,6 +101,13 @@ func (s *Summary) Fail(err error) {
 	s.Status, s.Error = StatusFailed, &message
 }
 
+// forgetReuse is for a batch whose reused work was its own, and no earlier run's.
+func (s *Summary) forgetReuse() {
+	for _, fact := range s.Facts {
+		fact.Reused = 0
+	}
+}
+
 func (s *Summary) notice(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(s.Notices, text) {
 		s.Notices = append(s.Notices, text)

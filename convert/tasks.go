@@ -44,7 +44,7 @@ func PlanTasks(ctx context.Context, j *job.Job, o Options, split SplitOptions) (
 
 // ScanTask finds the members that one task's files need and the extracts lack.
 func ScanTask(ctx context.Context, j *job.Job, o Options, task int) error {
-	return step(ctx, j, o, func(b *splitBatch) error { return b.scan(ctx, task) })
+	return taskStep(ctx, j, o, task, (*splitBatch).scan)
 }
 
 // IssueKeys gives those members their keys, in input order, once every task has been scanned.
@@ -54,7 +54,7 @@ func IssueKeys(ctx context.Context, j *job.Job, o Options) error {
 
 // ConvertTask converts one task's files against the issued keys.
 func ConvertTask(ctx context.Context, j *job.Job, o Options, task int) error {
-	return step(ctx, j, o, func(b *splitBatch) error { return b.convert(ctx, task) })
+	return taskStep(ctx, j, o, task, (*splitBatch).convert)
 }
 
 // CommitTasks commits and publishes the batch, once every task has been converted.
@@ -73,6 +73,15 @@ func CommitTasks(ctx context.Context, j *job.Job, o Options) (*Summary, error) {
 func step(ctx context.Context, j *job.Job, o Options, do func(*splitBatch) error) error {
 	_, err := command(ctx, j, o, batch.Peek, func(s *session, ctx context.Context) error { return s.withPlan(ctx, do) })
 	return err
+}
+
+func taskStep(ctx context.Context, j *job.Job, o Options, number int, do func(*splitBatch, context.Context, int) error) error {
+	return step(ctx, j, o, func(b *splitBatch) error {
+		if number < 0 || number >= len(b.plan.Ends) {
+			return fault.New(fault.Usage, "there is no task %d: the plan has %d, numbered from 0", number, len(b.plan.Ends)).Fix("give one of those numbers")
+		}
+		return do(b, ctx, number)
+	})
 }
 
 // splitBatch is one step's view of a batch that was split.
@@ -108,9 +117,6 @@ func (b *splitBatch) keysName() string { return b.plan.ID + "-keys.json" }
 
 // eachShare calls do with the loads of each fact that belong to a task.
 func (b *splitBatch) eachShare(number int, do func(l *factLoads, share []*loading) error) error {
-	if number < 0 || number >= len(b.plan.Ends) {
-		return fault.New(fault.Usage, "there is no task %d: the plan has %d, numbered from 0", number, len(b.plan.Ends)).Fix("give one of those numbers")
-	}
 	from, to := 0, b.plan.Ends[number]
 	if number > 0 {
 		from = b.plan.Ends[number-1]
@@ -134,7 +140,7 @@ func (b *splitBatch) scan(ctx context.Context, number int) error {
 	err := b.eachShare(number, func(l *factLoads, share []*loading) error {
 		err := l.convert(ctx, share)
 		if errors.Is(err, keying.ErrRespell) {
-			return fault.New(fault.Data, "a value of %s does not fit the types or formats that the plan guessed from a sample", l.Name).
+			return fault.New(fault.Data, "a value of %s does not fit its column, whose type or format the plan chose without reading every row", l.Name).
 				Fix("start again from `split plan --read-all`")
 		}
 		for _, t := range share {
@@ -220,14 +226,32 @@ func (b *splitBatch) commit(ctx context.Context) (err error) {
 		}
 	}
 	b.reuseOnly, b.summary.Batch = true, b.work.Batch
-	if err := b.finish(ctx, b.facts); err != nil || b.summary.Status == StatusOK {
-		for name := range b.summary.Facts {
-			b.summary.Facts[name].Reused = 0
-		}
+	err = b.finish(ctx, b.facts)
+	if b.summary.forgetReuse(); err != nil || b.summary.Status == StatusOK {
 		return err
 	}
 	b.summary.Batch--
-	return b.Store.Remove(ctx, b.work.Name(planName))
+	return b.abandon(ctx)
+}
+
+// abandon removes the work of a batch that came to nothing, the plan first so that no step misses the rest.
+func (b *splitBatch) abandon(ctx context.Context) error {
+	notes := []string{planName, b.keysName()}
+	for number := range b.plan.Ends {
+		notes = append(notes, b.scanName(number))
+	}
+	for _, note := range notes {
+		if err := b.Store.Remove(ctx, b.work.Name(note)); err != nil {
+			return err
+		}
+	}
+	for n := range b.loads {
+		id := batch.LoadID(b.work.Batch, n+1)
+		if err := b.work.Discard(ctx, id, b.receipts[id].Files); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // taskEnds divides files into at most n runs of about equal size, and returns where each ends.
