@@ -112,3 +112,15 @@ func TestFullRefreshRefusesToLoseRows(t *testing.T) {
 		})
 	}
 }
+
+func TestRekeyFindsAVersionOfOneDay(t *testing.T) {
+	p := newProject(t)
+	p.setJob("dimensions:\n  d: {source: d.csv, natural_key: code, surrogate_key: key, valid_from: starts, valid_to: ends}\n" +
+		"facts:\n  f: {source: f.csv, lookups: {dimension: d, as_of: day}}")
+	p.write("d.csv", "key,code,starts,ends\n1,a,2024-01-01,\n")
+	p.write("f.csv", "code,day\nb,2024-01-02\n")
+	p.do(convert.Run)
+	p.extend("d.csv", "2,b,2024-01-02,2024-01-02\n")
+	p.do(convert.Rekey)
+	p.hasColumn("facts/f", "key", "2")
+}

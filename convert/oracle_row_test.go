@@ -111,9 +111,8 @@ func (o *oracle) keyRow(fact *job.Fact, source row) keyedRow {
 	var feeding []int
 	excused := true
 	for _, filter := range fact.Where {
-		its := feeders(fact, filter.Column)
-		if feeding = append(feeding, its...); !passes(k.row, filter) {
-			k.fate = filtered
+		if its := feeders(fact, filter.Column); !passes(k.row, filter) {
+			k.fate, feeding = filtered, append(feeding, its...)
 			excused = excused && slices.ContainsFunc(its, func(at int) bool { return k.outcomes[at].member == nil })
 		}
 	}

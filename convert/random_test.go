@@ -59,3 +59,23 @@ func (w *world) stopsAt(place row) {
 	}
 	w.holds(nil, "after the failure")
 }
+
+// Random jobs seldom have two filters of which a missing member fails only one.
+func TestOnlyTheLookupBehindAFailedFilterIsLogged(t *testing.T) {
+	p := newProject(t)
+	p.setJob(`
+dimensions:
+  a: {source: a.csv, natural_key: code}
+  b: {source: b.csv, natural_key: code, surrogate_key: key, defaults: {kind: k}}
+facts:
+  f:
+    source: f.csv
+    where: {a_kind: k, b_kind: k}
+    lookups: [{dimension: a, take: {a_kind: kind}}, {dimension: b, take: {b_kind: kind}}]`)
+	p.write("a.csv", "code,kind\nx,k\n")
+	p.write("b.csv", "key,code,kind\n1,x,k\n")
+	p.write("f.csv", "code\ny\n")
+	p.do(convert.Run)
+	p.hasColumn("exceptions", "dimension", "a")
+	p.verifies()
+}

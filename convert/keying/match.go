@@ -73,8 +73,6 @@ type result struct {
 	missing []lookup.Missing // of those, the ones to find in the ledger
 	feeds   []bool           // the rows that fail a filter which the step feeds; empty if it feeds none
 	next    int              // in missing
-	// blamed marks the rows that fail a filter which the step feeds. It is set only for steps that feed one.
-	blamed []bool
 }
 
 func zeroed[T any](s []T, n int) []T {
@@ -242,11 +240,6 @@ func (r *Rows) fillMiss(s *step, res *result, row int) {
 }
 
 func (r *Rows) applyFilters() error {
-	for i, s := range r.plan.steps {
-		if s.feedsFilter {
-			r.results[i].blamed = zeroed(r.results[i].blamed, r.input.Rows)
-		}
-	}
 	for _, f := range r.plan.filters {
 		column, err := r.column(f.slot)
 		if err != nil {
