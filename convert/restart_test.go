@@ -63,12 +63,13 @@ func TestFinishedFilesAreReused(t *testing.T) {
 
 // The types of a first attempt come from a sample, and those of a restart from every value.
 func TestRestartFindsTheTypesOfAnUninterruptedRun(t *testing.T) {
-	for name, last := range map[string]string{"zeros": "1.5000", "fraction": "1.505", "text": "none", "exponent": "1e3", "grouped": `"1,234.5"`} {
+	usual := strings.Repeat("9,ann,nut,1.25\n", 40_000)
+	for name, odd := range map[string]string{"zeros": "1.5000", "fraction": "1.505", "text": "none", "exponent": "1e3", "grouped": `"1,234.5"`} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := newShop(t, "")
 			whole, _ := p.fork()
-			p.write("drops/c.csv", salesHeader+strings.Repeat("9,ann,nut,1.25\n", 100_000)+"10,ann,nut,"+last+"\n")
+			p.write("drops/c.csv", salesHeader+usual+"10,ann,nut,"+odd+"\n"+usual)
 			p.write("drops/z.csv", salesHeader+"too,few\n")
 			p.refuses(convert.Run, convert.DataError, "drops/z.csv")
 			p.write("drops/z.csv", salesHeader+"11,ann,nut,1.00\n")

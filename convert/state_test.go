@@ -42,6 +42,26 @@ func TestRunsCostNoMoreAsBatchesGather(t *testing.T) {
 	p.verifies()
 }
 
+func TestWhatMayBeDeleted(t *testing.T) {
+	start := newShop(t, "    unique: [id, customer_key]\n")
+	start.nextNight()
+	want := start.uninterrupted()
+	for prefix, refusal := range map[string]string{"hashes.json": "", "unique/": "", "keys/": "restore it from a backup", "batches/": "is missing"} {
+		p, memory := start.fork()
+		for name := range p.files() {
+			if strings.HasPrefix(name, "_factkey/"+prefix) {
+				p.must(memory.Remove(t.Context(), name))
+			}
+		}
+		if refusal != "" {
+			p.refuses(convert.Run, convert.DataError, refusal)
+			continue
+		}
+		p.do(convert.Run)
+		p.holds(want, "without "+prefix)
+	}
+}
+
 // Other jobs, other releases and docs/state.md all rely on these keys.
 func TestHashedKeysNeverChange(t *testing.T) {
 	for _, c := range []struct{ settings, asOf, key, want string }{
