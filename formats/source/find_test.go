@@ -101,7 +101,7 @@ func folderOf(column, text string) string {
 func TestPartitionFolder(t *testing.T) {
 	for text, want := range map[string]string{
 		"New York": "k=New York", "Zoë": "k=Zoë", "10:30": "k=10%3A30", "../..": "k=..%2F.%2E", `a\b|`: "k=a%5Cb%7C",
-		"": "k=__HIVE_DEFAULT_PARTITION__", "NULL": "k=%4EULL",
+		"": "k=__HIVE_DEFAULT_PARTITION__", "NULL": "k=%4EULL", "null": "k=%6Eull",
 	} {
 		equal(t, []string{folderOf("k", text)}, want)
 	}

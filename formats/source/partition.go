@@ -70,10 +70,10 @@ func PartitionFolder(column string, c *formats.Column, row int) string {
 	if !c.IsNull(row) {
 		text = value.Text(c, row)
 	}
-	switch text {
-	case "":
+	switch {
+	case text == "":
 		text = hiveNull
-	case hiveNull, duckDBNull: // spelled plainly, readers would take these for NULL
+	case text == hiveNull || strings.EqualFold(text, duckDBNull): // spelled plainly, readers would take these for NULL
 		text = escapeByte(text[0]) + text[1:]
 	default:
 		text = escapeHive(text)
