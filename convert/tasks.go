@@ -53,7 +53,7 @@ func IssueKeys(ctx context.Context, j *job.Job, o Options) error {
 }
 
 // ConvertTask converts one task's files against the issued keys.
-func ConvertTask(ctx context.Context, j *job.Job, o Options, task int) error {
+func ConvertTask(ctx context.Context, j *job.Job, o Options, task int) error { //nolint:revive // named for its step, as ScanTask is
 	return taskStep(ctx, j, o, task, (*splitBatch).convert)
 }
 

@@ -38,10 +38,10 @@ func issueKeys(ctx context.Context, j *job.Job, o convert.Options) (*convert.Sum
 	return nil, convert.IssueKeys(ctx, j, o)
 }
 
-// stepsAfterPlan returns the rest of a split batch, in order.
-func stepsAfterPlan(tasks int) []command {
+// stepsAfterPlan returns the rest of a batch of two tasks, in order.
+func stepsAfterPlan() []command {
 	var scans, converts []command
-	for task := range tasks {
+	for task := range 2 {
 		scans, converts = append(scans, taskOf(convert.ScanTask, task)), append(converts, taskOf(convert.ConvertTask, task))
 	}
 	return slices.Concat(scans, []command{issueKeys}, converts, []command{convert.CommitTasks})
@@ -163,7 +163,7 @@ func TestEveryFaultPointOfEveryStep(t *testing.T) {
 	whole, _ := p.fork()
 	whole.do(convert.Run)
 
-	steps := append([]command{planOf(convert.SplitOptions{Tasks: 2})}, stepsAfterPlan(2)...)
+	steps := append([]command{planOf(convert.SplitOptions{Tasks: 2})}, stepsAfterPlan()...)
 	for at, step := range steps {
 		counted, memory := p.fork()
 		start := memory.Calls()
@@ -233,7 +233,7 @@ func TestChangesAfterThePlan(t *testing.T) {
 		"an extract": func(p *project) { p.extend("customer.csv", "3,cy,trade\n") },
 		"drops/b":    func(p *project) { p.extend("drops/b.csv", "9,flo,nut,9.00\n") },
 	} {
-		steps := stepsAfterPlan(2)
+		steps := stepsAfterPlan()
 		for at, step := range steps {
 			p := newShop(t, "")
 			p.do(planOf(convert.SplitOptions{Tasks: 2}))
@@ -250,14 +250,14 @@ func TestFileThatArrivesAfterThePlanWaits(t *testing.T) {
 	p := newShop(t, "")
 	p.do(planOf(convert.SplitOptions{Tasks: 2}))
 	p.write("drops/a1.csv", salesHeader+"9,flo,nut,9.00\n")
-	p.doAll(stepsAfterPlan(2)...)
+	p.doAll(stepsAfterPlan()...)
 	p.hasColumn("facts/sales", "id", "1 2 4 7 8")
 	p.do(convert.Run)
 	p.hasColumn("facts/sales", "id", "1 2 4 7 8 9")
 }
 
 func TestRunTakesOverFromUnfinishedTasks(t *testing.T) {
-	steps := stepsAfterPlan(2)
+	steps := stepsAfterPlan()
 	for at := range steps {
 		p := newShop(t, "")
 		whole := p.on(storetest.NewMemory())
