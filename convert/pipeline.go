@@ -134,6 +134,7 @@ func (p *pipeline) open(t *loading) (err error) {
 	for i := range fields {
 		fields[i].Guessed = p.guessed && fields[i].Inferred && (p.earlier == nil || p.FullRefresh)
 	}
+	options.Expected = append(formats.Names(fields), options.Expected...)
 	if t.origin != nil {
 		options, fields = csv.Options{}, p.destinations[toHeld].layout.Fields
 	}

@@ -38,7 +38,9 @@ type pending struct {
 func (sel *selection) path(setting string) string { return "facts." + sel.Name + "." + setting }
 
 func (sel *selection) csvOptions() csv.Options {
-	return inputs.CSVOptions(&sel.Table, keying.SourceColumns(sel.Fact))
+	options := inputs.CSVOptions(&sel.Table, keying.SourceColumns(sel.Fact))
+	options.Expected = sel.Drop
+	return options
 }
 
 // selectFiles decides which of a fact's files the batch reads.

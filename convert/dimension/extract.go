@@ -225,7 +225,9 @@ type part struct {
 }
 
 func (r *reading) readFile(ctx context.Context, file source.File) error {
-	table, err := source.Open(ctx, file, r.csvOptions())
+	options := r.csvOptions()
+	options.Expected = formats.Names(r.Columns)
+	table, err := source.Open(ctx, file, options)
 	if err != nil {
 		return err
 	}

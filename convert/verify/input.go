@@ -114,7 +114,7 @@ func (f *fact) findInput(in *input) (err error) {
 	if first.Input.Size == 0 {
 		in.only = []int64{} // whatever it has grown to
 	}
-	in.spec = rows.Spec{CSV: f.CSV, Header: formats.Names(f.shape.Fields()), Size: first.Input.Size}
+	in.spec = rows.Spec{Fact: f.Fact, CSV: f.CSV, Header: formats.Names(f.shape.Fields()), Size: first.Input.Size}
 	in.spec.Columns, err = f.columnsAt(first.Batch)
 	return err
 }

@@ -50,7 +50,7 @@ facts:
 			one("case: exact", "trim: right", "trim: none", "defaults: {kind: k}", "where: {kind: [K, m]}"), one("negative", "hash"),
 			one("unknown_key: -2", "case: exact"), one("zone_key, unknown_key: -5, blank_key: -6", "area_key"),
 			one("day", "day", "now"), policies(), policies(), policies(), policies(), policies(),
-			one("", "", "where: {kind: K}", "where: {label: [big], zone: [N, S]}", "where: {n: [1, 2]}", "where: {size: 5}"),
+			one("", "", "where: {kind: K}", "where: {label: [big], zone: [N, S]}", "where: {n: [1, 2]}", "where: {size: 5}", "where: {kind: K, label: big}", "where: {size: 5, label: [big], kind: [k, m]}"),
 			one("", "", "unique: [n, item_key]", "unique: [day]"), one("", "", "partition_by: label", "drop: code")))
 
 		lines := func(header string, most int, line func(i int) string) string {

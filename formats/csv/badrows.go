@@ -13,6 +13,7 @@ import (
 const (
 	raggedRemedy  = "mend the row (a field that holds the delimiter needs quotes), check `delimiter`" + formats.RejectRemedy
 	strayRemedy   = "write a quote within a quoted field as two, and close every quote" + formats.RejectRemedy
+	totalsRemedy  = "remove the row" + formats.RejectRemedy
 	defaultRemedy = "mend the value"
 )
 
@@ -47,14 +48,22 @@ func (s *split) addBadRow(row int, record formats.Span, badValue bool, err *faul
 
 func (s *split) explainFlaw(f flaw) *fault.Error {
 	names := s.plan.names
-	if f.column >= 0 {
-		field := string(s.data[f.field.Start:f.field.End])
+	field := string(s.data[f.field.Start:f.field.End])
+	switch f.cause {
+	case totalsRow:
+		return &fault.Error{Class: fault.Data, Problem: "the last row is a row of totals: it has a label and figures, but no key", Remedy: totalsRemedy}
+	case spareValue:
+		err := fault.New(fault.Data, "%s stands in a column that has no name, and no value at the top of the file", fault.Quote(field))
+		err.Column, err.Value = names[f.column], field
+		return err.Fix("remove the value, or load the column with types: {%s: string}%s", err.Column, formats.RejectRemedy)
+	case strayText:
 		err := fault.New(fault.Data, "%s has text after its closing quote", fault.Quote(field))
 		err.Value, err.Remedy = field, strayRemedy
 		if f.column < len(names) {
 			err.Column = names[f.column]
 		}
 		return err
+	case ragged:
 	}
 	problem, known := s.problems[f.fields]
 	if !known {

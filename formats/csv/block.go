@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"math/bits"
 	"slices"
 
@@ -21,12 +22,23 @@ type block struct {
 // cell is a field of a block, by its row and the file's column.
 type cell struct{ row, column int }
 
-// flaw is a record with stray text after a quote, or else with the wrong number of fields.
+// cause is what is wrong with a record. Of several, the first listed is reported.
+type cause int
+
+const (
+	strayText cause = iota // after a closing quote, which also explains a wrong number of fields
+	ragged
+	spareValue
+	totalsRow
+)
+
+// flaw is a record that is no row of the file's columns.
 type flaw struct {
-	cell   // the column is that of the stray text, or -1
+	cause  cause
+	cell   // the column is that of field
 	fields int
 	record formats.Span
-	field  formats.Span // the one with the stray text
+	field  formats.Span // the one with the stray text or the spare value
 }
 
 // scan takes about size bytes of whole records from data[start:limit], and returns where they end.
@@ -50,7 +62,7 @@ func (b *block) scan(data []byte, start, limit, size int, p *plan) int {
 		// One long record. It may have millions of fields, which are not worth their positions.
 		fields := countFields(b.chunks, length)
 		if fields > formats.MaxColumns {
-			b.skipRecord(start, length, fields, p)
+			b.skipRecord(data, start, length, fields, p)
 			return start + length
 		}
 		b.chunks = b.chunks[:chunksOf(length)]
@@ -62,30 +74,30 @@ func (b *block) scan(data []byte, start, limit, size int, p *plan) int {
 	b.ends[0] = uint32(start - 1)
 	b.records = b.records[:flatten(b.ends[1:], b.records, b.chunks, uint32(start))]
 	b.ends = b.ends[:b.records[len(b.records)-1]+1]
-	b.findRows(p)
+	b.findRows(data, p)
 	b.inspectQuotes(data, start, length, p)
 	return start + length
 }
 
 // skipRecord makes the block one record that has too many fields.
-func (b *block) skipRecord(start, length, fields int, p *plan) {
+func (b *block) skipRecord(data []byte, start, length, fields int, p *plan) {
 	b.ends = append(b.ends[:0], uint32(start-1))
-	if length-1 > (fields-1)*len(p.delimiter) {
+	if !p.isEmptyRow(data[start : start+length-1]) {
 		b.rows = append(b.rows, 0)
-		b.flaws = append(b.flaws, flaw{cell: cell{0, -1}, fields: fields, record: span(start, start+length-1)})
+		b.flaws = append(b.flaws, flaw{cause: ragged, fields: fields, record: span(start, start+length-1)})
 	}
 }
 
-// findRows drops the records that are empty or of delimiters alone, and notes the ragged ones.
-func (b *block) findRows(p *plan) {
-	ends, width, delimiterBytes := b.ends, uint32(len(p.names)), uint32(len(p.delimiter))
+// findRows drops the empty rows, and notes the ragged ones.
+func (b *block) findRows(data []byte, p *plan) {
+	ends, width := b.ends, uint32(len(p.names))
 	rows, count := formats.Resize(b.rows, len(b.records)), 0
 	before, start := uint32(0), ends[0]+1
 	for _, last := range b.records {
 		fields, end := last-before, ends[last]
-		if end-start != (fields-1)*delimiterBytes {
+		if end != start && (!p.mayBeBlank[data[start]] || !p.isEmptyRow(data[start:end])) {
 			if fields != width {
-				b.flaws = append(b.flaws, flaw{cell: cell{count, -1}, fields: int(fields), record: formats.Span{Start: start, End: end}})
+				b.flaws = append(b.flaws, flaw{cause: ragged, cell: cell{row: count}, fields: int(fields), record: formats.Span{Start: start, End: end}})
 			}
 			rows[count] = before
 			count++
@@ -97,7 +109,7 @@ func (b *block) findRows(p *plan) {
 
 // inspectQuotes finds the fields in which a closing quote is not the end.
 func (b *block) inspectQuotes(data []byte, start, length int, p *plan) {
-	ragged := len(b.flaws)
+	known := len(b.flaws)
 	row, field, done := 0, 0, uint32(0)
 	for i := range b.chunks {
 		for odd := b.chunks[i].odd; odd != 0; odd &= odd - 1 {
@@ -115,27 +127,36 @@ func (b *block) inspectQuotes(data []byte, start, length int, p *plan) {
 			place := cell{row, field - int(b.rows[row])}
 			if done = b.ends[field+1]; doubled {
 				b.escaped = append(b.escaped, place)
-			} else if n := len(b.flaws); n == ragged || b.flaws[n-1].row != row {
+			} else if n := len(b.flaws); n == known || b.flaws[n-1].row != row {
 				b.flaws = append(b.flaws, b.strayText(place, data, p))
 			}
 		}
 	}
-	if len(b.flaws) > ragged {
-		// Stray text explains a wrong number of fields, so of a row's two flaws it is the one kept.
-		slices.SortFunc(b.flaws, func(x, y flaw) int { return 2*(x.row-y.row) + int(bit(x.column < 0)) - int(bit(y.column < 0)) })
-		b.flaws = slices.CompactFunc(b.flaws, func(x, y flaw) bool { return x.row == y.row })
+	if len(b.flaws) > known {
+		b.sortFlaws()
 	}
+}
+
+// sortFlaws puts the flaws in order, and keeps one for each row.
+func (b *block) sortFlaws() {
+	slices.SortFunc(b.flaws, func(x, y flaw) int { return cmp.Or(x.row-y.row, int(x.cause-y.cause)) })
+	b.flaws = slices.CompactFunc(b.flaws, func(x, y flaw) bool { return x.row == y.row })
 }
 
 func (b *block) strayText(place cell, data []byte, p *plan) flaw {
 	before := b.rows[place.row]
 	index, _ := slices.BinarySearch(b.records, before+1)
-	ends := b.ends[int(before)+place.column:]
-	field := formats.Span{Start: ends[0] + 1, End: ends[1]}
+	record := formats.Span{Start: b.ends[before] + 1, End: b.ends[b.records[index]]}
+	return flaw{cause: strayText, cell: place, field: b.field(data, int(before)+place.column, p), record: record}
+}
+
+// field returns the place of the field that follows the separator ends[before].
+func (b *block) field(data []byte, before int, p *plan) formats.Span {
+	field := formats.Span{Start: b.ends[before] + 1, End: b.ends[before+1]}
 	if !isLineEnd(data[field.End]) {
 		field.End -= uint32(len(p.delimiter) - 1)
 	}
-	return flaw{cell: place, field: field, record: formats.Span{Start: b.ends[before] + 1, End: b.ends[b.records[index]]}}
+	return field
 }
 
 // hideFlaws points the flawed rows at harmless positions, so that columns can be gathered without a test.

@@ -37,6 +37,8 @@ type Options struct {
 	// KeyColumns identify the header: it is the first line that holds them all. If there are none,
 	// or no line near the top has them, the most plausible line is taken.
 	KeyColumns []string
+	// Expected names columns that are kept even if they are unnamed, last and empty, such as "column8".
+	Expected []string
 	// SplitBytes is the size to aim at for a split; 0 means DefaultSplitBytes.
 	SplitBytes int
 	// SizeHint is the number of bytes expected, or 0. It sizes buffers and evens out the splits.
@@ -49,6 +51,7 @@ type File struct {
 	source    *source
 	delimiter []byte
 	names     []string
+	spare     int  // how many of the last names are of spare columns
 	ruled     bool // a line of dashes stood under the header
 }
 
@@ -73,8 +76,8 @@ func Open(name string, r io.Reader, o Options) (*File, error) {
 	return f, nil
 }
 
-// Names returns the names of the columns. A blank file has none.
-func (f *File) Names() []string { return f.names }
+// Names returns the names of the columns, but for spare ones. A blank file has none.
+func (f *File) Names() []string { return f.names[:len(f.names)-f.spare] }
 
 // Settings returns what a parser needs to know of the file.
 func (f *File) Settings() value.Settings {

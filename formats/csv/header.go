@@ -28,7 +28,7 @@ func (f *File) readHeader() error {
 	}
 	switch {
 	case !o.NoHeader:
-		skipBlankLines(source, delimiters+" \t")
+		skipBlankLines(source, delimiters+spaces)
 	case len(o.Columns) != 1:
 		skipBlankLines(source, delimiters)
 	}
@@ -88,12 +88,16 @@ func (f *File) takeHeader(choice headerChoice) error {
 	default:
 		names = header.names()
 	}
+	unnamed := countUnnamed(names)
 	if len(o.Columns) > 0 {
-		if len(o.Columns) != len(names) && !o.NoHeader {
+		if !o.NoHeader {
+			f.spare = len(names) - len(o.Columns)
+		}
+		if f.spare < 0 || f.spare > unnamed {
 			return source.faultAt(header.start, "the header has %s, but `columns` names %d", fieldCount(len(names)), len(o.Columns)).
 				Fix("list every column in `columns`, or name the file's `delimiter`")
 		}
-		names = slices.Clone(o.Columns)
+		names = slices.Concat(o.Columns, make([]string, f.spare))
 	}
 	if repeated := completeNames(names); repeated != "" {
 		err := source.faultAt(header.start, "two columns are named %s", fault.Quote(repeated))
@@ -103,6 +107,9 @@ func (f *File) takeHeader(choice headerChoice) error {
 	f.names = names
 	if o.NoHeader {
 		return nil
+	}
+	if len(o.Columns) == 0 {
+		f.spare = choice.countSpare(names, unnamed, o.Expected)
 	}
 	end := header.end
 	if below := choice.record(choice.index + 1); below != nil && isRule(below, &header) {

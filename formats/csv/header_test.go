@@ -66,7 +66,7 @@ func TestDialects(t *testing.T) {
 		{"key not found", "Sales\n\n" + clean, Options{KeyColumns: []string{"other"}}, same},
 		{"one column", "tags\na|b\nc|d\ne;f\n", Options{}, "tags a|b c|d e;f"},
 		{"pandas index", ",value\nx,y\nz,1\nw,2\n", Options{}, "column1/value x/y z/1 w/2"},
-		{"trailing delimiter", "column2,\nA,\n", Options{}, "column2/column2_ A/∅"},
+		{"trailing delimiter", "column2,\nA,\n", Options{}, "column2 A"},
 		{"R row numbers", "\"a\",\"b\"\n\"1\",\"x\",5\n\"2\",\"y\",6\n", Options{}, "column1/a/b 1/x/5 2/y/6"},
 		{"sqlcmd", "code,n\r\n----,-\r\nZoë,1\r\nB,2\r\n\r\n(2 rows affected)\r\n", key, same},
 		{"sqlcmd, one column", "code\n----\nA\n\n(1 rows affected)\n", key, "code A"},

@@ -103,7 +103,7 @@ func readPlainly(text, delimiter string, width int) (want table, faultLine int64
 		if !lineEnd || state == quoted {
 			continue
 		}
-		if raw := text[start:at]; strings.Trim(raw, delimiter) != "" {
+		if raw := text[start:at]; strings.Trim(raw, delimiter+strings.Repeat(" \t", width-1)) != "" {
 			if stray || len(row) != width {
 				want.bad = append(want.bad, formats.BadRow{Row: len(want.rows), Raw: raw})
 				row = slices.Repeat([]string{null}, width)
@@ -144,7 +144,7 @@ func TestIrregularText(t *testing.T) {
 		delimiter := pick(random, ",", ",", "§")
 		var body strings.Builder
 		for range pick(random, 4, 30, 300) {
-			body.WriteString(pick(random, "a", "bcd", "é", "ç", "NULL", `\N`, `"`, `"`, `""`, "\n", "\n", "\r", "\r\n", delimiter, delimiter, delimiter))
+			body.WriteString(pick(random, "a", " ", "\t", "bcd", "é", "ç", "NULL", `\N`, `"`, `"`, `""`, "\n", "\n", "\r", "\r\n", delimiter, delimiter, delimiter))
 			if random.IntN(1500) == 0 {
 				body.WriteString(pick(random, "\xe9", "\x80", strings.Repeat("long", 9000), strings.Repeat(delimiter, 20_000)))
 			}
@@ -157,13 +157,15 @@ func FuzzRead(f *testing.F) {
 	for _, text := range []string{
 		"a,b\n1,2\n", "\"a\"\"b\",c\r\n\r\n,\r5\" disk,NULL", "\"a\"b,\"c\nd\"\n\"open", "x§\"ç§\"§\\N\n\xe9",
 		"sep=;\nTitle;;\n\nid;b\n--;-\n1;2\n\n(1 rows affected)\n\x1a", "\xff\xfea\x00\t\x00b\x00\n\x00\x00\xd8", "\"a\",\"b\"\n\"1\",1,2\n\"2\",3,4\n",
+		"a,b,c,,\n1,2,3,,\n \t\nTotal,,3,,\n,,\n",
 	} {
 		f.Add(text, uint8(1), uint8(5))
 		f.Add(text, uint8(22), uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, text string, shape, splitBytes uint8) {
+		mentions := func(word string) bool { return strings.Contains(strings.ToLower(text), word) }
 		// The oracle knows the rules for rows, not those for the first and last lines of a file.
-		if !strings.ContainsAny(text, "(\x1a\x00") && !strings.Contains(text, "----") && !strings.Contains(strings.ToLower(text), "first") {
+		if !strings.ContainsAny(text, "(\x1a\x00") && !strings.Contains(text, "----") && !slices.ContainsFunc(append([]string{"first"}, totalLabels...), mentions) {
 			checkRows(t, text, []string{",", "§"}[shape>>2&1], 1+int(shape&3), int(splitBytes))
 		}
 

@@ -28,13 +28,17 @@ const (
 
 // plan is what the splits of one file share. Nothing in it changes.
 type plan struct {
-	file      string
-	names     []string
-	delimiter []byte
-	columns   []int
-	fields    []formats.Field
-	settings  value.Settings
-	nulls     nullWords
+	file       string
+	names      []string
+	spare      int   // how many of the last names are of spare columns
+	keys       []int // the places of the key columns
+	delimiter  []byte
+	blank      string    // the characters that make no row
+	mayBeBlank [256]bool // their first bytes
+	columns    []int
+	fields     []formats.Field
+	settings   value.Settings
+	nulls      nullWords
 
 	textOutputs [][]int // for each column of the file, the text columns that are made of it
 }
@@ -45,6 +49,13 @@ func (f *File) newPlan(columns []int, fields []formats.Field) *plan {
 		columns: slices.Clone(columns), fields: slices.Clone(fields),
 		settings: f.Settings(), nulls: newNullWords(f.options.Nulls),
 		textOutputs: make([][]int, len(f.names)),
+		spare:       f.spare, keys: f.keyPositions(), blank: string(f.delimiter),
+	}
+	if len(f.names) > 1 {
+		p.blank += spaces
+	}
+	for _, b := range []byte(p.blank) {
+		p.mayBeBlank[b] = true
 	}
 	for i, column := range columns {
 		// A blank file has no columns, but may be asked for those of its siblings.
@@ -54,6 +65,9 @@ func (f *File) newPlan(columns []int, fields []formats.Field) *plan {
 	}
 	return p
 }
+
+// isEmptyRow reports whether a record has only delimiters and, unless the file has one column, spaces.
+func (p *plan) isEmptyRow(record []byte) bool { return len(bytes.TrimLeft(record, p.blank)) == 0 }
 
 // reader cuts a file into splits.
 type reader struct {
@@ -127,6 +141,10 @@ func (r *reader) Next() (formats.Split, error) {
 	clear(s.data[size:])
 	source.text, source.line = r.tail, source.line+int64(s.lines)
 	r.bufferBytes = min(max(r.bufferBytes, size), r.splitBytes)
+	s.totals = r.findTotals(s.data[:size])
+	if source.err != nil {
+		r.err = source.err
+	}
 	return s, nil
 }
 

@@ -63,7 +63,7 @@ func (s *sample) parseNext() {
 		}
 		r := parseRecord(text, s.next, s.delimiter, formats.MaxColumns+1)
 		if r.end < len(text) || toEnd && r.openQuote < 0 {
-			if r.end-r.start > (len(r.fields)-1)*len(s.delimiter) {
+			if !s.isEmpty(text[r.start:r.end]) {
 				s.records = append(s.records, r)
 			}
 			s.next = r.end + 1
@@ -74,6 +74,15 @@ func (s *sample) parseNext() {
 		}
 	}
 	s.exhausted = true
+}
+
+// isEmpty reports whether a line is no record. Under a single column, spaces are a value.
+func (s *sample) isEmpty(line []byte) bool {
+	blank := string(s.delimiter)
+	if n := len(s.records); n > 0 && len(s.records[n-1].fields) > 1 {
+		blank += spaces
+	}
+	return len(bytes.TrimLeft(line, blank)) == 0
 }
 
 // names returns the fields of a record as column names.

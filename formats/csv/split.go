@@ -23,6 +23,7 @@ type split struct {
 	size      int
 	firstLine int64
 	lines     int
+	totals    int // where a final row of totals starts, or -1
 
 	columns []formats.Column
 	parsers []*value.Parser // nil for text
@@ -105,6 +106,10 @@ func (s *split) decodeBlock() {
 	for i, row := range b.rows {
 		starts[i] = ends[row] + 1
 	}
+	if s.plan.spare > 0 {
+		b.inspectSpare(s.data, s.plan)
+	}
+	b.markTotals(s.totals, s.plan)
 	b.hideFlaws(s.plan)
 	for i := range s.columns {
 		if s.parsers[i] == nil {

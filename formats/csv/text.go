@@ -5,7 +5,10 @@ import (
 	"unicode/utf8"
 )
 
-const lineEnds = "\r\n"
+const (
+	lineEnds = "\r\n"
+	spaces   = " \t"
+)
 
 func isLineEnd(b byte) bool { return b == '\n' || b == '\r' }
 

@@ -100,6 +100,7 @@ type inspection struct {
 
 func newInspection(files []File, r Request) *inspection {
 	r.Threads = max(r.Threads, 1)
+	r.CSV.Expected = slices.Concat(r.CSV.Expected, formats.Names(r.Fixed))
 	in := &inspection{
 		Request: r, files: files, rules: map[string]rule{}, columns: map[string]*tally{},
 		opened: make([]bool, len(files)), unopened: len(files),

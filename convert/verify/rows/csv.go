@@ -32,12 +32,14 @@ type csvReader struct {
 	bytes   io.Closer
 	records *records
 	header  header
+	sheet   sheet
 
 	nullWords []string
-	count     int64   // records given so far
-	current   record  // the record to give next, unless err is set
-	following *record // one that was read ahead
+	count     int64    // records given so far
+	current   record   // the record to give next, unless err is set
+	ahead     []record // those that were read ahead
 	err       error
+	totals    bool // current is a row of totals that ends the file
 
 	text, typed []formats.Column
 	parsers     []*value.Parser
@@ -74,6 +76,7 @@ func newCSVReader(name string, stream io.ReadCloser, spec Spec) (*csvReader, err
 	if text.err != nil {
 		return nil, text.err
 	}
+	r.sheet = newSheet(r.header, spec)
 	r.records = newRecords(text.last(), r.header.delimiter)
 	for range r.header.skip {
 		if err := r.records.next(&r.current); err != nil {
@@ -97,7 +100,8 @@ func decoderOf(name string) (transform.Transformer, error) {
 	if name == "" {
 		return unicode.UTF8.NewDecoder(), nil
 	}
-	for _, spelling := range []string{name, strings.NewReplacer("-", "", "_", "").Replace(name)} {
+	joined := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name))
+	for _, spelling := range []string{name, joined, strings.Replace(joined, "utf", "utf-", 1)} {
 		for _, index := range []func(string) (encoding.Encoding, error){ianaindex.IANA.Encoding, htmlindex.Get} {
 			if found, _ := index(spelling); found != nil {
 				return found.NewDecoder(), nil
@@ -117,7 +121,7 @@ func (r *csvReader) next(positions []int, into *chunk) error {
 	}
 	for size := 0; size < chunkBytes && len(into.flaws)*max(1, len(positions)) < chunkCells && r.advance(); {
 		flaw := Sound
-		if r.current.stray || len(r.current.fields) != len(r.header.names) {
+		if r.current.stray || len(r.current.fields) != len(r.header.names) || r.totals || r.sheet.fillsSpare(r.current.fields) {
 			flaw = Malformed
 		}
 		into.flaws = append(into.flaws, flaw)
@@ -153,35 +157,63 @@ func (r *csvReader) isNull(position int) bool {
 	return !r.current.quoted[position] && (field == "" || slices.Contains(r.nullWords, field))
 }
 
-// advance moves to the next record, passing over a row count that ends the file.
+// advance moves to the next record, and notes whether it is a row of totals that ends the file.
 func (r *csvReader) advance() bool {
-	if r.following != nil {
-		r.current, r.following = *r.following, nil
-	} else if r.err == nil {
-		r.err = r.records.next(&r.current)
-	}
-	if r.err == nil && r.mayBeRowCount() {
-		r.current.fields = slices.Clone(r.current.fields)
-		following, line := new(record), r.records.lineCount
-		if r.err = r.records.next(following); r.err == nil {
-			r.following = following
-		} else if errors.Is(r.err, io.EOF) && r.records.lastText > line {
-			r.err = nil // a row of delimiters follows it
-		}
+	if r.err == nil {
+		r.err = r.take(&r.current)
 	}
 	if r.err != nil {
 		return false
+	}
+	if r.totals = false; r.sheet.mayBeTotals(r.current.fields) {
+		r.current.fields = slices.Clone(r.current.fields)
+		var following record
+		if r.err = r.take(&following); r.err == nil {
+			r.ahead = slices.Insert(r.ahead, 0, following)
+		}
+		r.totals = errors.Is(r.err, io.EOF)
 	}
 	r.count++
 	return true
 }
 
+// take reads a record, passing over a row count that ends the file.
+func (r *csvReader) take(into *record) (err error) {
+	if len(r.ahead) > 0 {
+		*into, r.ahead = r.ahead[0], r.ahead[1:]
+	} else {
+		err = r.nextRow(into)
+	}
+	if err != nil || len(r.ahead) > 0 || !r.mayBeRowCount(into) {
+		return err
+	}
+	into.fields = slices.Clone(into.fields)
+	var following record
+	line := r.records.lineCount
+	if err = r.nextRow(&following); err == nil {
+		r.ahead = append(r.ahead, following)
+	} else if errors.Is(err, io.EOF) && r.records.lastText > line {
+		return nil // a row of delimiters follows it
+	}
+	return err
+}
+
+// nextRow reads a record, passing over those of spaces in a file of several columns.
+func (r *csvReader) nextRow(into *record) error {
+	for {
+		err := r.records.next(into)
+		if err != nil || len(r.header.names) < 2 || slices.ContainsFunc(into.fields, isFilled) || slices.Contains(into.quoted, true) {
+			return err
+		}
+	}
+}
+
 // mayBeRowCount recognises the line, such as "(3 rows)", that psql and sqlcmd print last.
-func (r *csvReader) mayBeRowCount() bool {
-	if len(r.current.fields) != 1 || r.current.quoted[0] {
+func (r *csvReader) mayBeRowCount(line *record) bool {
+	if len(line.fields) != 1 || line.quoted[0] {
 		return false
 	}
-	number, words, _ := strings.Cut(r.current.fields[0], " ")
+	number, words, _ := strings.Cut(line.fields[0], " ")
 	number, opened := strings.CutPrefix(number, "(")
 	count, err := strconv.ParseInt(number, 10, 64)
 	// In a file of one column the line could be a value. There it must count the lines above it.

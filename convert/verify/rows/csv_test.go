@@ -52,7 +52,7 @@ func spell(columns []*formats.Column, row int, bad bool) string {
 }
 
 func read(t testing.TB, file source.File, settings job.CSV, fields []formats.Field) (string, error) {
-	cursor := rows.Open(t.Context(), rows.Spec{Columns: rows.ColumnsOf(fields), CSV: settings, Header: formats.Names(fields)}, file)
+	cursor := rows.Open(t.Context(), rows.Spec{Columns: rows.ColumnsOf(fields), Fact: &job.Fact{}, CSV: settings, Header: formats.Names(fields)}, file)
 	var all []string
 	for cursor.Next() {
 		all = append(all, spell(cursor.Columns, cursor.Row, cursor.Flaw() != rows.Sound))
@@ -82,6 +82,14 @@ func TestCSV(t *testing.T) {
 		"renamed":         {text: "Title;\nx;y\n1;2\n", settings: job.CSV{Columns: []string{"a", "b"}}, want: `"1" "2"`},
 		"UTF-16":          {text: "\xff\xfea\x00,\x00b\x00\n\x00\xe9\x00,\x002\x00", want: `"é" "2"`},
 		"windows-1252":    {text: "a\xa7b\n\x80\xa7\xff\n", settings: job.CSV{Encoding: "cp1252", Delimiter: "§"}, want: `"€" "ÿ"`},
+		"spaces":          {text: "a,b\n \t\n , \n\" \",\n", want: `" " -`},
+		"spare":           {text: "a,b,,\n1,2,,\n3,4,,x\n", want: `"1" "2"; bad`},
+		"spare, renamed":  {text: "x,y,\n1,2,\n3,4,x\n", settings: job.CSV{Columns: []string{"a", "b"}}, want: `"1" "2"; bad`},
+		"totals":          {text: "a,k,b\nTotal,,1\nTotal,,2\n,,\n", want: `"Total" "1"; bad`},
+		"totals, count":   {text: "a,k,b\nTotal,,2\n(1 row)\n", want: `bad`},
+		"padded sqlcmd":   {text: "a   ,b  \n----,---\n   1,x  \n", want: `"   1" "x  "`},
+		"few dashes":      {text: "a,bb\n-,--\n", columns: []string{"a", "bb"}, want: `"-" "--"`},
+		"utf-16-le":       {text: "a\x00,\x00b\x00\n\x001\x00,\x002\x00", settings: job.CSV{Encoding: "utf-16-le"}, want: `"1" "2"`},
 		"empty":           {text: "\n"},
 	} {
 		if c.columns == nil {
@@ -129,7 +137,7 @@ func agreeWithScanner(t testing.TB, folder, body string) error {
 
 func TestAgreesWithScanner(t *testing.T) {
 	folder := t.TempDir()
-	pieces := rapid.SampledFrom([]string{",", ",", `"`, `""`, "\n", "\n", "\r", "\r\n", "x", "é", " ", "NULL", ";", "(1 row)", "\x1a"})
+	pieces := rapid.SampledFrom([]string{",", ",", `"`, `""`, "\n", "\n", "\r", "\r\n", "x", "é", " ", "NULL", ";", "(1 row)", "\x1a", "\t"})
 	rapid.Check(t, func(r *rapid.T) {
 		for _, body := range rapid.SliceOfN(rapid.SliceOfN(pieces, 0, 20), 10, 10).Draw(r, "bodies") {
 			if err := agreeWithScanner(t, folder, strings.Join(body, "")); err != nil {

@@ -39,6 +39,8 @@ type Spec struct {
 	CSV     job.CSV
 	// Header lists the names by which the header of a CSV file is known.
 	Header []string
+	// Fact, if the files are a fact's, tells its rows from a row of totals and from one that fills a spare column.
+	Fact *job.Fact
 	// Size, if positive, is where a CSV file ended before it grew.
 	Size int64
 }

@@ -22,6 +22,8 @@ const (
 type header struct {
 	delimiter string
 	names     []string
+	widths    []int // the characters of each name as it is written
+	unnamed   int   // how many of the last fields are empty
 	skip      int   // records above the first row
 	lines     int64 // the same, in lines
 	ruled     bool  // the last of them is a line of dashes
@@ -72,7 +74,8 @@ func findHeader(text *replay, spec Spec) header {
 		}
 	}
 	if len(spec.CSV.Columns) > 0 {
-		search.best.names = spec.CSV.Columns
+		spare := max(0, len(search.best.names)-len(spec.CSV.Columns))
+		search.best.names, search.best.unnamed = slices.Concat(spec.CSV.Columns, make([]string, spare)), spare
 	}
 	return search.best
 }
@@ -116,6 +119,7 @@ func (s *headerSearch) try(records *records) (perfect bool) {
 		} else {
 			candidate.skip, candidate.lines = start.skip+i, records.lineCount
 			candidate.names, candidate.merit = s.judge(line)
+			candidate.widths, candidate.unnamed = line.widths(), line.emptyAtEnd()
 		}
 		if justFound = slices.Compare(candidate.merit, s.best.merit) > 0; justFound {
 			s.best = candidate
@@ -152,7 +156,7 @@ func (s *headerSearch) judge(line record) (names []string, merit []int) {
 	}
 	if renamed := len(s.spec.CSV.Columns); renamed > 0 {
 		// The header need not have the new names, but it has as many, which a title does not.
-		fits := bit(len(names) == renamed)
+		fits := bit(len(names) >= renamed && len(names)-line.emptyAtEnd() <= renamed)
 		return names, []int{matched * fits, fits, bit(len(names)-invented > 1)}
 	}
 	return names, []int{matched, bit(!line.stray), bit(matched > 0) * (len(names) - invented)}
@@ -167,12 +171,26 @@ func (s *headerSearch) inspectBelow(line record, lines int64) {
 	case len(line.fields) == len(best.names)+1 && s.known[rowNames] && !slices.Contains(best.names, rowNames):
 		// R leaves the column of row names out of the header.
 		best.names = append([]string{rowNames}, best.names...)
-	case dashes >= max(3, len(line.fields)+1) && slices.EqualFunc(line.fields, best.names, isUnderline):
+	case dashes >= max(4, len(line.fields)+1) && !slices.Contains(line.quoted, true) && slices.EqualFunc(line.fields, best.widths, isUnderline):
 		best.skip, best.lines, best.ruled = best.skip+1, lines, true
 	}
 }
 
 // isUnderline recognises what sqlcmd draws under a name.
-func isUnderline(field, name string) bool {
-	return field == strings.Repeat("-", utf8.RuneCountInString(name)) || field == "-" && strings.HasPrefix(name, "column")
+func isUnderline(field string, width int) bool { return field == strings.Repeat("-", max(1, width)) }
+
+func (r *record) widths() []int {
+	widths := make([]int, len(r.fields))
+	for i, field := range r.fields {
+		widths[i] = utf8.RuneCountInString(field) + bit(r.quoted[i])*(2+strings.Count(field, `"`))
+	}
+	return widths
+}
+
+// emptyAtEnd counts the last fields that are empty, short of the first.
+func (r *record) emptyAtEnd() (count int) {
+	for i := len(r.fields) - 1; i > 0 && strings.TrimSpace(r.fields[i]) == ""; i-- {
+		count++
+	}
+	return count
 }

@@ -1,0 +1,60 @@
+package csv
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestSpareColumns(t *testing.T) {
+	late := "a,b,,\n" + strings.Repeat("1,2,\"\", \n", 60) + "1,2,x,\n1,2\n"
+	for name, c := range map[string]struct {
+		text, names string
+		options     Options
+		bad         []int
+	}{
+		"empty":          {text: "a,b,,\n1,2,,\n", names: "a b"},
+		"long delimiter": {text: "a§b§§\n1§2§§\n", options: Options{Delimiter: "§"}, names: "a b"},
+		"filled":         {text: "a,b,,\n1,2,x,\n", names: "a b column3"},
+		"filled late":    {text: late, names: "a b", bad: []int{60, 61}},
+		"expected":       {text: late, options: Options{Expected: []string{"Column3"}}, names: "a b column3", bad: []int{61}},
+		"renamed":        {text: "a,b,\n1,2,\n1,2,3\n", options: Options{Columns: []string{"x", "y"}}, names: "x y", bad: []int{1}},
+		"no header":      {text: "1,2,\n", options: Options{NoHeader: true}, names: "column1 column2 column3"},
+	} {
+		got := readTable(t, strings.NewReader(c.text), c.options, nil)
+		var bad []int
+		for _, row := range got.bad {
+			bad = append(bad, row.Row)
+		}
+		if got.err != nil || strings.Join(got.names, " ") != c.names || !slices.Equal(bad, c.bad) {
+			t.Errorf("%s: got %q, bad rows %v, %v", name, got.names, bad, got.err)
+		}
+	}
+}
+
+func TestRowOfTotals(t *testing.T) {
+	for _, c := range []struct {
+		end, keys string
+		want      bool
+	}{
+		{"Total,,,12.5", "k", true},
+		{"\"GRAND TOTAL:\",,3,\"$1,200.50\"\r\n \r\n" + strings.Repeat(",,,\r\n", 5000), "k", true},
+		{"Total,,,12.5\n", "a k", true},
+		{"Total,,,12.5\n", "", true},
+		{"Total,,,12.5\n", "a", false},
+		{"Total,7,,12.5\n", "k", false},
+		{"Total,,2024-01-05,12.5\n", "k", false},
+		{"Total,,,\n", "k", false},
+		{"Total Oil,,,12.5\n", "k", false},
+		{"Total,,,12.5\n" + strings.Repeat(",,,\n", 5000) + "1,2,3,4\n", "k", false},
+		{"1,2,3,\"x\nTotal,,,\"\"5\"\n", "k", false},
+	} {
+		for _, splitBytes := range []int{0, 1} {
+			got := readTable(t, strings.NewReader("a,k,c,d\n1,2,3,4\n"+c.end), Options{KeyColumns: strings.Fields(c.keys), SplitBytes: splitBytes}, nil)
+			found := len(got.bad) == 1 && got.bad[0].Fault.Line == 3 && strings.Contains(got.bad[0].Fault.Problem, "totals")
+			if got.err != nil || found != c.want || !found && len(got.bad) > 0 {
+				t.Errorf("%.40q with keys %q: bad rows %v, %v", c.end, c.keys, got.bad, got.err)
+			}
+		}
+	}
+}
