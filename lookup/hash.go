@@ -32,35 +32,52 @@ func combine(before, part uint64) uint64 {
 	if before == blankHash || part == blankHash {
 		return blankHash
 	}
-	return mix(before^part, seed2) | 1
+	return mix(bits.RotateLeft64(before, 29)^part, seed2) | 1
 }
 
 func hashInt(value int64) uint64 { return mix(uint64(value)^seed0, seed1) | 1 }
 
-func hashWords(first, last, mask uint64, length int) uint64 {
-	return mix((first|mask)^seed0, (last|mask)^seed1^uint64(length)<<57) | 1
+// shortBytes is the longest text that two words hold.
+const shortBytes = 16
+
+// wordMasks keeps the first n bytes of two words.
+var wordMasks = func() (masks [shortBytes + 1][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()
+
+// wordsAt returns a short text that has shortBytes readable from its start, padded with zeros.
+// It does not branch on the length, which a processor often could not predict.
+func wordsAt(data []byte, start, n uint32) (first, second uint64) {
+	window, masks := (*[shortBytes]byte)(data[start:]), &wordMasks[n]
+	return binary.LittleEndian.Uint64(window[:]) & masks[0], binary.LittleEndian.Uint64(window[8:]) & masks[1]
+}
+
+func hashWords(first, second, mask uint64, length int) uint64 {
+	return mix((first|mask)^seed0, (second|mask)^seed1^uint64(length)<<57) | 1
 }
 
 // hashBytes also reports whether the text is all ASCII.
 func hashBytes(text []byte, mask uint64) (hash uint64, ascii bool) {
 	n := len(text)
-	var first, last uint64
+	var first, second uint64
 	switch {
 	case n == 0:
 		return blankHash, true
-	case n < 4:
-		first = uint64(text[0]) | uint64(text[n/2])<<8 | uint64(text[n-1])<<16
-	case n < 8:
-		first, last = uint64(binary.LittleEndian.Uint32(text)), uint64(binary.LittleEndian.Uint32(text[n-4:]))
-	case n <= 16:
-		first, last = binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[n-8:])
+	case n > shortBytes:
+		first, second = binary.LittleEndian.Uint64(text[n-16:]), binary.LittleEndian.Uint64(text[n-8:])
+	case cap(text) >= shortBytes:
+		first, second = wordsAt(text[:shortBytes], 0, uint32(n))
 	default:
-		first, last = binary.LittleEndian.Uint64(text[n-16:]), binary.LittleEndian.Uint64(text[n-8:])
+		var padded [shortBytes]byte
+		first, second = wordsAt(padded[:], 0, uint32(copy(padded[:], text)))
 	}
-	hash, seen := hashWords(first, last, mask, n), first|last
-	for ; len(text) > 16; text = text[16:] {
-		first, last = binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[8:])
-		hash, seen = mix((first|mask)^seed0, (last|mask)^hash)|1, seen|first|last
+	hash, seen := hashWords(first, second, mask, n), first|second
+	for ; len(text) > shortBytes; text = text[shortBytes:] {
+		first, second = binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[8:])
+		hash, seen = mix((first|mask)^seed0, (second|mask)^hash)|1, seen|first|second
 	}
 	return hash, seen&highBits == 0
 }
@@ -92,30 +109,33 @@ func (c *comparer) hashValues(hashes []uint64, part *formats.Column, from int) {
 	rules := c.rules.of(part.Type)
 	mask, data := rules.caseMask(), part.Data
 	for i, span := range part.Spans[from : from+len(hashes)] {
-		text := data[span.Start:span.End]
 		// Most keys are short, ASCII and unpadded: this is hashText for those, without the calls.
-		if n := len(text); n >= 8 && n <= 16 {
-			first, last := binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[n-8:])
-			if (first|last)&highBits == 0 && byte(first) > ' ' && byte(last>>56) > ' ' {
-				hashes[i] = hashWords(first, last, mask, n)
+		if n := span.End - span.Start; n-1 < shortBytes && int(span.Start)+shortBytes <= len(data) {
+			first, second := wordsAt(data, span.Start, n)
+			if (first|second)&highBits == 0 && byte(first) > ' ' && data[span.End-1] > ' ' {
+				hashes[i] = hashWords(first, second, mask, int(n))
 				continue
 			}
 		}
-		hashes[i] = c.hashText(rules, text)
+		hashes[i] = c.hashText(rules, data[span.Start:span.End])
 	}
 }
 
 // hashKey returns the hash of one key.
 func (c *comparer) hashKey(key []*formats.Column, row int) uint64 {
-	hash := uint64(seed2)
-	for _, part := range key {
+	var hash uint64
+	for i, part := range key {
+		before := hash
 		switch {
 		case part.IsNull(row):
 			return blankHash
 		case part.Type.InBytes():
-			hash = combine(hash, c.hashText(c.rules.of(part.Type), part.Bytes(row)))
+			hash = c.hashText(c.rules.of(part.Type), part.Bytes(row))
 		default:
-			hash = combine(hash, hashInt(part.Int(row)))
+			hash = hashInt(part.Int(row))
+		}
+		if i > 0 {
+			hash = combine(before, hash)
 		}
 	}
 	return hash
@@ -148,11 +168,12 @@ func (h *blockHasher) start(rules Rules, key []*formats.Column) {
 
 // block returns the hashes of the rows from one to another, as hashKey gives them.
 func (h *blockHasher) block(from, to int) []uint64 {
-	hashes, parts := h.hashes[:to-from], h.part[:to-from]
-	for i := range hashes {
-		hashes[i] = seed2
-	}
+	hashes := h.hashes[:to-from]
 	for p, part := range h.key {
+		parts := hashes
+		if p > 0 {
+			parts = h.part[:to-from]
+		}
 		if part.Dict != nil {
 			entries := h.entries[p]
 			for i, code := range part.Codes[from:to] {
@@ -168,8 +189,8 @@ func (h *blockHasher) block(from, to int) []uint64 {
 				}
 			}
 		}
-		for i, hash := range parts {
-			hashes[i] = combine(hashes[i], hash)
+		for i := 0; p > 0 && i < len(parts); i++ {
+			hashes[i] = combine(hashes[i], parts[i])
 		}
 	}
 	return hashes

@@ -42,7 +42,8 @@ func (h *History) versionsOf(leader int32) []Version {
 }
 
 // resolve turns leaders into the rows that serve at the times.
-func (x *Index) resolve(rows []int32, when When) {
+func (x *Index) resolve(m *Matches, when When) {
+	rows := m.Rows
 	h, scale := &x.History, int64(1)
 	if when.Times != nil && when.Times.Type.Kind == formats.Date {
 		scale = formats.MicrosPerDay
@@ -53,6 +54,11 @@ func (x *Index) resolve(rows []int32, when When) {
 		for i, leader := range block {
 			if leader >= 0 {
 				groups[i].start, groups[i].count = h.Starts[leader], h.Starts[leader+1]-h.Starts[leader]
+			}
+		}
+		for _, group := range groups[:len(block)] {
+			if group.count > 0 {
+				m.touched |= byte(h.Versions[group.start].Row | h.Versions[group.start+group.count-1].Row)
 			}
 		}
 		for i, leader := range block {

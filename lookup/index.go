@@ -138,7 +138,7 @@ func (x *Index) Rules() Rules { return x.table.rules }
 func (x *Index) Match(key []*formats.Column, when When, m *Matches) {
 	x.table.probe(key, m)
 	if x.HasHistory() {
-		x.resolve(m.Rows, when)
+		x.resolve(m, when)
 	}
 }
 

@@ -103,12 +103,18 @@ func keyColumns(t *rapid.T, rules lookup.Rules, kinds []formats.Kind, n int, spr
 	return columns, spelled, folded
 }
 
-// coded returns the same values through a dictionary that is in reverse order.
+// coded returns the same values through a dictionary of the distinct ones.
 func coded(c *formats.Column) *formats.Column {
 	dict, result := &formats.Column{Type: c.Type}, &formats.Column{Type: c.Type, Len: c.Len, Nulls: c.Nulls}
 	for row := range c.Len {
-		dict.AppendRow(c, c.Len-1-row)
-		result.Codes = append(result.Codes, int32(c.Len-1-row))
+		code := 0
+		for code < dict.Len && !dict.SameValue(code, c, row) {
+			code++
+		}
+		if code == dict.Len {
+			dict.AppendRow(c, row)
+		}
+		result.Codes = append(result.Codes, int32(code))
 	}
 	dict.Nulls, result.Dict = nil, dict
 	return result

@@ -1,6 +1,10 @@
 package lookup
 
-import "github.com/factkey/factkey/formats"
+import (
+	"slices"
+
+	"github.com/factkey/factkey/formats"
+)
 
 // A match is the row of a member in the extract, or one of these.
 const (
@@ -21,6 +25,7 @@ type Matches struct {
 	words   [blockRows]uint32
 	entries *Matches // of a dictionary
 	marks   []bool
+	flat    formats.Column
 	touched byte // gives loads that only warm the cache somewhere to go
 }
 
@@ -29,10 +34,10 @@ func (t *table) probe(key []*formats.Column, m *Matches) {
 	part := key[0]
 	m.Rows, m.Folded = formats.Resize(m.Rows, part.Len), m.Folded[:0]
 	switch {
-	case len(key) == 1 && part.Dict != nil:
-		t.probeDictionary(part, m)
+	case fewCombinations(key):
+		t.probeDictionaries(key, m)
 	case t.Dense:
-		t.probeDense(part.Ints, m.Rows)
+		t.probeDense(part.Flat(&m.flat).Ints, m.Rows)
 	default:
 		m.hasher.start(t.rules, key)
 		for from := 0; from < part.Len; from += blockRows {
@@ -40,35 +45,80 @@ func (t *table) probe(key []*formats.Column, m *Matches) {
 		}
 		return
 	}
-	for row, null := range part.Nulls {
-		if null {
-			m.Rows[row] = Blank
+	for _, part := range key {
+		for row, null := range part.Nulls {
+			if null {
+				m.Rows[row] = Blank
+			}
 		}
 	}
+	m.Folded = slices.DeleteFunc(m.Folded, func(row int32) bool { return m.Rows[row] == Blank })
 }
 
-func (t *table) probeDictionary(part *formats.Column, m *Matches) {
+// fewCombinations reports whether every part has a dictionary, and their entries combine in no more ways than there are rows.
+func fewCombinations(key []*formats.Column) bool {
+	combinations := 1
+	for _, part := range key {
+		if part.Dict == nil {
+			return false
+		}
+		if combinations *= part.Dict.Len; combinations > part.Len {
+			return false
+		}
+	}
+	return true
+}
+
+// probeDictionaries probes each combination of dictionary entries once.
+func (t *table) probeDictionaries(key []*formats.Column, m *Matches) {
 	if m.entries == nil {
 		m.entries = &Matches{}
 	}
-	t.probe([]*formats.Column{part.Dict}, m.entries)
-	entries, rows := m.entries.Rows, m.Rows[:len(part.Codes)]
-	for row, code := range part.Codes {
-		rows[row] = entries[code]
+	combinations, codes := []*formats.Column{key[0].Dict}, key[0].Codes
+	if len(key) > 1 {
+		combinations, codes = m.combine(key)
 	}
-	if len(m.entries.Folded) == 0 {
-		return
-	}
-	m.marks = formats.Resize(m.marks, len(entries))
-	clear(m.marks)
-	for _, code := range m.entries.Folded {
-		m.marks[code] = true
-	}
-	for row, code := range part.Codes {
-		if m.marks[code] && !part.IsNull(row) {
-			m.Folded = append(m.Folded, int32(row))
+	t.probe(combinations, m.entries)
+	entries, rows := m.entries.Rows, m.Rows[:len(codes)]
+	if len(m.entries.Folded) > 0 {
+		m.marks = formats.Resize(m.marks, len(entries))
+		clear(m.marks)
+		for _, code := range m.entries.Folded {
+			m.marks[code] = true
+		}
+		for row, code := range codes {
+			if m.marks[code] {
+				m.Folded = append(m.Folded, int32(row))
+			}
 		}
 	}
+	for row, code := range codes {
+		rows[row] = entries[code]
+	}
+}
+
+// combine returns every combination of the parts' entries, and each row's. The latter are in m.Rows.
+func (m *Matches) combine(key []*formats.Column) (combinations []*formats.Column, codes []int32) {
+	total := 1
+	for _, part := range key {
+		total *= part.Dict.Len
+	}
+	codes, stride := m.Rows, total
+	clear(codes)
+	entries := make([]int32, total)
+	for _, part := range key {
+		size := part.Dict.Len
+		stride /= size
+		for i := range entries {
+			entries[i] = int32(i / stride % size)
+		}
+		combinations = append(combinations, &formats.Column{})
+		combinations[len(combinations)-1].Gather(part.Dict, entries)
+		for row, code := range part.Codes[:len(codes)] {
+			codes[row] += code * int32(stride)
+		}
+	}
+	return combinations, codes
 }
 
 func (t *table) probeDense(values []int64, rows []int32) {
@@ -150,8 +200,27 @@ func (t *table) checkBytes(ours, theirs *formats.Column, from int, rows []int32,
 		}
 		m.touched = touched
 	}
-	for i, span := range spans {
-		if rows[i] >= 0 && string(data[span.Start:span.End]) != string(theirs.Bytes(from+i)) {
+	var looked [blockRows]formats.Span
+	given, givenData := looked[:len(rows)], theirs.Data
+	if theirs.Dict == nil {
+		given = theirs.Spans[from : from+len(rows)]
+	} else {
+		givenData = theirs.Dict.Data
+		for i, code := range theirs.Codes[from : from+len(rows)] {
+			given[i] = theirs.Dict.Spans[code]
+		}
+	}
+	for i, a := range spans {
+		b, n := given[i], a.End-a.Start
+		var same bool
+		if n <= shortBytes && int(a.Start)+shortBytes <= len(data) && int(b.Start)+shortBytes <= len(givenData) {
+			a1, a2 := wordsAt(data, a.Start, n)
+			b1, b2 := wordsAt(givenData, b.Start, n)
+			same = (a1^b1)|(a2^b2)|uint64(n^(b.End-b.Start)) == 0
+		} else {
+			same = string(data[a.Start:a.End]) == string(givenData[b.Start:b.End])
+		}
+		if !same && rows[i] >= 0 {
 			rows[i], doubts = NotFound, append(doubts, uint32(i))
 		}
 	}
