@@ -45,9 +45,10 @@ func (s *session) sourceColumns(ctx context.Context, sel *selection, dimensions 
 		return columns, len(open) > 0 && !thorough, nil
 	}
 	survey, err := source.Inspect(ctx, sel.freshFiles(), source.Request{CSV: sel.csvOptions(), Fixed: fields, Only: open, Threads: s.Threads})
+	inOpen, inFields := formats.PositionsOf(open), formats.PositionsOf(formats.Names(fields))
 	for _, found := range survey.Columns {
-		if formats.IndexOfName(open, found.Name) >= 0 {
-			columns[formats.IndexOfField(fields, found.Name)].Spelling = found.Spelling
+		if inOpen.Of(found.Name) >= 0 {
+			columns[inFields.Of(found.Name)].Spelling = found.Spelling
 		}
 	}
 	return columns, false, err
@@ -70,8 +71,9 @@ func (s *session) firstColumns(ctx context.Context, sel *selection, dimensions *
 	}
 	first := survey.Columns[0].FirstFile
 	var fields []formats.Field
+	inDeclared, wasOptional := formats.PositionsOf(formats.Names(declared)), sel.optionalColumns()
 	for _, found := range survey.Columns {
-		isDeclared := formats.IndexOfField(declared, found.Name) >= 0
+		isDeclared := inDeclared.Of(found.Name) >= 0
 		if found.FirstFile != first && !isDeclared {
 			continue // checkColumns refuses it, unless it is dropped
 		}
@@ -79,12 +81,13 @@ func (s *session) firstColumns(ctx context.Context, sel *selection, dimensions *
 			found.Type = formats.Of(formats.String) // Parquet's type for a column of NULLs, which later files may fill
 		}
 		fields = append(fields, found.Field)
-		columns = append(columns, batch.SourceColumn{Field: found.Field, Optional: found.FirstFile != first || sel.wasOptional(found.Name)})
+		columns = append(columns, batch.SourceColumn{Field: found.Field, Optional: found.FirstFile != first || wasOptional[formats.NameKey(found.Name)]})
 	}
+	inFields := formats.PositionsOf(formats.Names(fields))
 	for _, field := range declared {
 		switch {
-		case formats.IndexOfField(fields, field.Name) >= 0:
-		case sel.wasOptional(field.Name):
+		case inFields.Of(field.Name) >= 0:
+		case wasOptional[formats.NameKey(field.Name)]:
 			columns = append(columns, batch.SourceColumn{Field: field, Optional: true})
 		default:
 			return nil, false, inputs.NoColumn(s.job, sel.path("types."+field.Name), field.Name, first, formats.Names(fields))
@@ -106,12 +109,15 @@ func (s *session) firstColumns(ctx context.Context, sel *selection, dimensions *
 	return columns, !survey.Complete, nil
 }
 
-func (sel *selection) wasOptional(name string) bool {
-	if sel.earlier == nil {
-		return false
+// optionalColumns says, by NameKey, which columns earlier batches let a file lack.
+func (sel *selection) optionalColumns() map[string]bool {
+	optional := map[string]bool{}
+	if sel.earlier != nil {
+		for _, column := range sel.earlier.Source {
+			optional[formats.NameKey(column.Name)] = column.Optional
+		}
 	}
-	at := formats.IndexOfField(sel.earlier.Fields(), name)
-	return at >= 0 && sel.earlier.Source[at].Optional
+	return optional
 }
 
 // columnCheck refuses a file whose columns are not those of its fact.
@@ -170,16 +176,16 @@ func (s *session) checkShape(sel *selection, shape *batch.Fact) error {
 	if !slices.Equal(shape.PartitionBy, sel.earlier.PartitionBy) {
 		return refuse("`partition_by` of %s differs from that of its published files", sel.Name)
 	}
-	rest := sel.earlier.Output
+	rest, inEarlier := sel.earlier.Output, formats.PositionsOf(formats.Names(sel.earlier.Fields()))
 	for i, column := range shape.Output {
-		if column.Origin == "" && formats.IndexOfField(sel.earlier.Fields(), column.Name) < 0 {
+		if column.Origin == "" && inEarlier.Of(column.Name) < 0 {
 			continue // added through `types`
 		}
 		if len(rest) == 0 || formats.NameKey(rest[0].Name) != formats.NameKey(column.Name) {
 			if len(rest) > 0 && formats.IndexOfField(shape.OutputFields(), rest[0].Name) < 0 {
 				break
 			}
-			return refuse("the published files of %s have no column %s in that place", sel.Name, fault.Quote(column.Name))
+			return refuse("column %s of %s is new or has moved, so the published files would not match", fault.Quote(column.Name), sel.Name)
 		}
 		was := rest[0]
 		if was.Origin != column.Origin {

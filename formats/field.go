@@ -43,6 +43,26 @@ func IndexOfField(fields []Field, name string) int {
 	return slices.IndexFunc(fields, func(field Field) bool { return NameKey(field.Name) == key })
 }
 
+// Positions finds many names in time that does not grow with the number of columns.
+type Positions map[string]int
+
+// PositionsOf indexes distinct names.
+func PositionsOf(names []string) Positions {
+	positions := make(Positions, len(names))
+	for i, name := range names {
+		positions[NameKey(name)] = i
+	}
+	return positions
+}
+
+// Of returns the position of a name, or -1.
+func (p Positions) Of(name string) int {
+	if at, found := p[NameKey(name)]; found {
+		return at
+	}
+	return -1
+}
+
 // Names returns the names of the fields.
 func Names(fields []Field) []string {
 	names := make([]string, len(fields))

@@ -90,7 +90,8 @@ func (d *Dimension) settle(ctx context.Context) (err error) {
 	if d.Columns, err = inputs.Declare(env.Job, "dimensions."+d.Name, &d.Table, fixed); err != nil {
 		return err
 	}
-	isNew := func(m mention) bool { return formats.IndexOfField(fixed, m.column) < 0 }
+	inFixed := formats.PositionsOf(formats.Names(fixed))
+	isNew := func(m mention) bool { return inFixed.Of(m.column) < 0 }
 	if slices.ContainsFunc(d.mentions(), isNew) {
 		if err := d.survey(ctx, fixed); err != nil {
 			return err
@@ -119,14 +120,15 @@ func (d *Dimension) survey(ctx context.Context, fixed []formats.Field) error {
 	columns := make([]formats.Field, len(fixed))
 	copy(columns, d.Columns)
 	var names []string
+	inFixed, inKnown, inOnly := formats.PositionsOf(formats.Names(fixed)), formats.PositionsOf(formats.Names(d.Columns)), formats.PositionsOf(request.Only)
 	for _, found := range survey.Columns {
 		names = append(names, found.Name)
-		at := formats.IndexOfField(columns, found.Name)
+		at := inFixed.Of(found.Name)
 		switch {
-		case fixed != nil && formats.IndexOfName(request.Only, found.Name) < 0:
+		case fixed != nil && inOnly.Of(found.Name) < 0:
 		case at >= 0:
 			columns[at].Spelling = found.Spelling
-		case formats.IndexOfField(d.Columns, found.Name) >= 0:
+		case inKnown.Of(found.Name) >= 0:
 			columns = append(columns, found.Field)
 		default:
 			columns = append(columns, d.undeclared(found, survey))
@@ -135,8 +137,9 @@ func (d *Dimension) survey(ctx context.Context, fixed []formats.Field) error {
 	if d.SurrogateKey != "" && formats.IndexOfField(columns, d.InferredFlag) < 0 {
 		columns = append(columns, formats.Field{Name: d.InferredFlag, Type: formats.Of(formats.Bool)})
 	}
+	inColumns := formats.PositionsOf(formats.Names(columns))
 	for _, m := range mentions {
-		if formats.IndexOfField(columns, m.column) < 0 {
+		if inColumns.Of(m.column) < 0 {
 			return inputs.NoColumn(env.Job, m.path, m.column, d.files[0].Name, names)
 		}
 	}

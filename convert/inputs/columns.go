@@ -33,9 +33,9 @@ func Settings(t *job.Table) value.Settings {
 // Declare returns the fields that earlier batches fixed, with the types that the table declares:
 // widened where they are known, and else added at the end. The path is the table's in the job file.
 func Declare(j *job.Job, path string, t *job.Table, fixed []formats.Field) ([]formats.Field, error) {
-	fields := slices.Clone(fixed)
+	fields, inFixed := slices.Clone(fixed), formats.PositionsOf(formats.Names(fixed))
 	for _, declared := range t.Types {
-		at := formats.IndexOfField(fields, declared.Column)
+		at := inFixed.Of(declared.Column)
 		if at < 0 {
 			fields = append(fields, formats.Field{Name: strings.TrimSpace(declared.Column), Type: declared.Type})
 			continue

@@ -138,6 +138,9 @@ func (r *Rows) matchStep(i int) (err error) {
 			return err
 		}
 	}
+	if err := r.refuseSerials(s); err != nil {
+		return err
+	}
 	res.run(s, res.source, times, r.plan.now, r.plan.settings)
 	res.actions = zeroed(res.actions, r.input.Rows)
 	if res.feeds = res.feeds[:0]; s.feedsFilter {

@@ -163,7 +163,8 @@ func (p *Plan) bindAsOf(s *step, path string) (err error) {
 	}
 	field := p.slots[s.asOf]
 	if t := field.Type; !t.IsTime() && !t.IsInteger() && t.Kind != formats.String {
-		return p.job.Errorf(path, "column %s is %s, not a date or time", fault.Quote(field.Name), t).Fix("name another column, or declare its type in `types`")
+		return p.job.Errorf(path, "column %s is %s, not a date or time", fault.Quote(field.Name), t).
+			Fix("name another column, or declare its type in `types`; if it holds Excel serial numbers, %s", value.SerialRemedy)
 	}
 	return inputs.Ambiguity(field, "this column of "+p.Fact.Name, "a date")
 }

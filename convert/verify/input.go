@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/factkey/factkey/convert/batch"
@@ -114,8 +115,8 @@ func (f *fact) findInput(in *input) (err error) {
 	if first.Input.Size == 0 {
 		in.only = []int64{} // whatever it has grown to
 	}
-	in.spec = rows.Spec{Fact: f.Fact, CSV: f.CSV, Header: formats.Names(f.shape.Fields()), Size: first.Input.Size}
-	in.spec.Columns, err = f.columnsAt(first.Batch)
+	in.spec = rows.Spec{Fact: f.Fact, CSV: f.CSV, Size: first.Input.Size}
+	in.spec.Columns, in.spec.Header, err = f.columnsAt(first.Batch)
 	return err
 }
 
@@ -188,11 +189,12 @@ func (f *fact) sourceColumns() []rows.Column {
 }
 
 // columnsAt returns the source columns as a batch read them, and as they were widened later: the
-// text of an old integer is that of the number, however the input spelled it.
-func (f *fact) columnsAt(number int) ([]rows.Column, error) {
-	columns := f.sourceColumns()
+// text of an old integer is that of the number, however the input spelled it. It also names those
+// that the batch knew.
+func (f *fact) columnsAt(number int) (columns []rows.Column, known []string, err error) {
+	columns, known = f.sourceColumns(), formats.Names(f.shape.Fields())
 	if number == f.out.State.Batch {
-		return columns, nil
+		return columns, known, nil
 	}
 	shapes, err := f.earlierShapes()
 	for _, earlier := range shapes {
@@ -205,10 +207,11 @@ func (f *fact) columnsAt(number int) ([]rows.Column, error) {
 			}
 		}
 		if earlier.batch <= number {
+			known = slices.Collect(maps.Keys(earlier.types))
 			break
 		}
 	}
-	return columns, err
+	return columns, known, err
 }
 
 // earlierShape is a fact's source columns from one batch on.

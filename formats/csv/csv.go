@@ -52,6 +52,7 @@ type File struct {
 	delimiter []byte
 	names     []string
 	spare     int  // how many of the last names are of spare columns
+	padded    bool // and spaces fill the fields to its widths
 	ruled     bool // a line of dashes stood under the header
 }
 

@@ -70,6 +70,8 @@ func (f *fieldsOf) gatherText(spans []formats.Span, nulls []bool) {
 			if word := &spans[i]; word.End-word.Start == 2+2*bit(head == null) {
 				word.End, nulls[i] = word.Start, true
 			}
+		} else if byte(head) == 0 && end-start == 1 {
+			spans[i].End = start // bcp's empty string
 		}
 	}
 }

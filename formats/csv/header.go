@@ -114,6 +114,7 @@ func (f *File) takeHeader(choice headerChoice) error {
 	end := header.end
 	if below := choice.record(choice.index + 1); below != nil && isRule(below, &header) {
 		f.ruled, end = true, below.end
+		f.padded = slices.ContainsFunc(header.fields, func(name []byte) bool { return bytes.HasSuffix(name, []byte(" ")) })
 	}
 	skipLine(source, end)
 	return nil

@@ -1,17 +1,22 @@
 package csv
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/factkey/factkey/formats"
+)
 
 // nullWords are the unquoted words that stand for NULL.
 type nullWords struct {
 	words   []string
-	custom  bool
+	custom  bool // the words or their padding rule out the fast paths
+	padded  bool
 	initial [256]bool // the first bytes of the words
 }
 
-func newNullWords(custom []string) nullWords {
-	n := nullWords{words: slices.Clone(custom), custom: custom != nil}
-	if !n.custom {
+func newNullWords(custom []string, padded bool) nullWords {
+	n := nullWords{words: slices.Clone(custom), custom: custom != nil || padded, padded: padded}
+	if custom == nil {
 		n.words = []string{"NULL", `\N`}
 	}
 	for _, word := range n.words {
@@ -27,6 +32,9 @@ func (n *nullWords) match(data []byte, start, end uint32) bool {
 	if isQuoted(data, start) {
 		return false
 	}
+	for n.padded && start < end && data[start] == ' ' {
+		start++
+	}
 	if start == end {
 		return true
 	}
@@ -38,6 +46,11 @@ func (n *nullWords) match(data []byte, start, end uint32) bool {
 		}
 	}
 	return false
+}
+
+// isEmptyMark reports whether content is the lone zero byte by which bcp tells an empty string from NULL.
+func isEmptyMark(data []byte, content formats.Span) bool {
+	return content.End-content.Start == 1 && data[content.Start] == 0 && !isQuoted(data, content.Start)
 }
 
 // isQuoted reports whether the content that starts at data[start] is that of a quoted field.

@@ -47,7 +47,7 @@ func (f *File) newPlan(columns []int, fields []formats.Field) *plan {
 	p := &plan{
 		file: f.source.name, names: f.names, delimiter: f.delimiter,
 		columns: slices.Clone(columns), fields: slices.Clone(fields),
-		settings: f.Settings(), nulls: newNullWords(f.options.Nulls),
+		settings: f.Settings(), nulls: newNullWords(f.options.Nulls, f.padded),
 		textOutputs: make([][]int, len(f.names)),
 		spare:       f.spare, keys: f.keyPositions(), blank: string(f.delimiter),
 	}

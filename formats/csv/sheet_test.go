@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/factkey/factkey/formats"
 )
 
 func TestSpareColumns(t *testing.T) {
@@ -55,6 +57,23 @@ func TestRowOfTotals(t *testing.T) {
 			if got.err != nil || found != c.want || !found && len(got.bad) > 0 {
 				t.Errorf("%.40q with keys %q: bad rows %v, %v", c.end, c.keys, got.bad, got.err)
 			}
+		}
+	}
+}
+
+func TestSQLServerTools(t *testing.T) {
+	for text, want := range map[string]string{
+		"n    ,t    \n-----,-----\n    1, a   \n NULL,NULL \n": "1/ a ∅/∅",
+		"nnn,ttt\n---,---\n1,a \n":                             "1/a ",
+		"n,t\n\x00,\x00\n1,\x00a\n":                            "∅/ 1/\x00a",
+	} {
+		got := readTable(t, strings.NewReader(text), Options{}, map[string]formats.Kind{"n": formats.Int64})
+		var rows []string
+		for _, row := range got.rows {
+			rows = append(rows, strings.Join(row, "/"))
+		}
+		if got.err != nil || len(got.bad) > 0 || strings.Join(rows, " ") != want {
+			t.Errorf("%q: got %q, bad rows %v, %v", text, rows, got.bad, got.err)
 		}
 	}
 }

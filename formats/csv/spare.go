@@ -24,14 +24,11 @@ func (c headerChoice) countSpare(names []string, unnamed int, expected []string)
 		return 0
 	}
 	used := len(names) - unnamed
-	isExpected := make(map[string]bool, len(expected))
-	for _, name := range expected {
-		isExpected[formats.NameKey(name)] = true
-	}
+	kept := formats.PositionsOf(expected)
 	rows := c.first(c.index + sampleRecords)[c.index+1:]
 	for i := len(names) - 1; i >= used; i-- {
 		fills := func(r record) bool { return len(r.fields) == len(names) && len(content(r.fields[i])) > 0 }
-		if isExpected[names[i]] || slices.ContainsFunc(rows, fills) {
+		if kept.Of(names[i]) >= 0 || slices.ContainsFunc(rows, fills) {
 			return len(names) - 1 - i
 		}
 	}

@@ -153,7 +153,7 @@ func (s *split) appendValues(i int) {
 		s.parse(i)
 	}
 	for _, row := range s.unfit {
-		if content := s.spans[row]; !p.nulls.match(s.data, content.Start, content.End) {
+		if content := s.spans[row]; !p.nulls.match(s.data, content.Start, content.End) && !isEmptyMark(s.data, content) {
 			s.misfits = append(s.misfits, misfit{cell{int(row), p.columns[i]}, i, content})
 		}
 	}
@@ -182,9 +182,13 @@ func (s *split) emptyFlawed(spans []formats.Span) {
 
 func (s *split) markNulls(spans []formats.Span, nulls []bool) {
 	for row, content := range spans {
-		if nulls[row] = s.plan.nulls.match(s.data, content.Start, content.End); nulls[row] {
-			spans[row].End = content.Start
+		for s.plan.nulls.padded && content.End > content.Start && s.data[content.End-1] == ' ' && !isQuoted(s.data, content.Start) {
+			content.End--
 		}
+		if nulls[row] = s.plan.nulls.match(s.data, content.Start, content.End); nulls[row] || isEmptyMark(s.data, content) {
+			content.End = content.Start
+		}
+		spans[row] = content
 	}
 }
 

@@ -22,6 +22,8 @@ func (p *Parser) Explain(text []byte) *fault.Error {
 	case holder.Kind != formats.String:
 	case p.settings.isMissing(text):
 		err.Remedy += fmt.Sprintf(", or add %s to csv.nulls", text)
+	case t.IsTime() && IsSerial(text):
+		err.Problem, err.Remedy = shown+" looks like an Excel serial number, not a date", SerialRemedy
 	case t.IsTime():
 		p.explainTime(err, text, shown)
 	case isNumber(t):

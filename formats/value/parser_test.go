@@ -212,6 +212,7 @@ func TestExplain(t *testing.T) {
 		text     string
 		want     string
 	}{
+		{"date", formats.Spelling{}, "45657.5", "date format in the spreadsheet"},
 		{"int32", formats.Spelling{}, "3000000000", `types: {"c": "int64"}`},
 		{"int64", formats.Spelling{Inferred: true}, "007", `"string"`},
 		{"int64", formats.Spelling{Inferred: true}, "1.25", `"decimal(38,2)"`},

@@ -129,7 +129,7 @@ func (r *csvReader) next(positions []int, into *chunk) error {
 			if position < 0 || flaw == Malformed || r.isNull(position) {
 				r.text[i].AppendNulls(1)
 			} else {
-				r.text[i].AppendString(r.current.fields[position])
+				r.text[i].AppendString(r.field(position))
 				size += len(r.current.fields[position])
 			}
 		}
@@ -152,8 +152,24 @@ func (r *csvReader) next(positions []int, into *chunk) error {
 	return nil
 }
 
+// field undoes sqlcmd's padding, and bcp's zero byte for an empty string.
+func (r *csvReader) field(position int) string {
+	field := r.current.fields[position]
+	switch {
+	case r.current.quoted[position]:
+	case field == "\x00":
+		return ""
+	case r.header.ruled && r.header.padded:
+		return strings.TrimRight(field, " ")
+	}
+	return field
+}
+
 func (r *csvReader) isNull(position int) bool {
 	field := r.current.fields[position]
+	if r.header.ruled && r.header.padded {
+		field = strings.Trim(field, " ")
+	}
 	return !r.current.quoted[position] && (field == "" || slices.Contains(r.nullWords, field))
 }
 

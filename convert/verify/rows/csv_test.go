@@ -87,7 +87,7 @@ func TestCSV(t *testing.T) {
 		"spare, renamed":  {text: "x,y,\n1,2,\n3,4,x\n", settings: job.CSV{Columns: []string{"a", "b"}}, want: `"1" "2"; bad`},
 		"totals":          {text: "a,k,b\nTotal,,1\nTotal,,2\n,,\n", want: `"Total" "1"; bad`},
 		"totals, count":   {text: "a,k,b\nTotal,,2\n(1 row)\n", want: `bad`},
-		"padded sqlcmd":   {text: "a   ,b  \n----,---\n   1,x  \n", want: `"   1" "x  "`},
+		"padded sqlcmd":   {text: "a   ,b  \n----,---\n   1,x  \nNULL,   \n", want: `"   1" "x"; - -`},
 		"few dashes":      {text: "a,bb\n-,--\n", columns: []string{"a", "bb"}, want: `"-" "--"`},
 		"utf-16-le":       {text: "a\x00,\x00b\x00\n\x001\x00,\x002\x00", settings: job.CSV{Encoding: "utf-16-le"}, want: `"1" "2"`},
 		"empty":           {text: "\n"},
@@ -137,7 +137,7 @@ func agreeWithScanner(t testing.TB, folder, body string) error {
 
 func TestAgreesWithScanner(t *testing.T) {
 	folder := t.TempDir()
-	pieces := rapid.SampledFrom([]string{",", ",", `"`, `""`, "\n", "\n", "\r", "\r\n", "x", "é", " ", "NULL", ";", "(1 row)", "\x1a", "\t"})
+	pieces := rapid.SampledFrom([]string{",", ",", `"`, `""`, "\n", "\n", "\r", "\r\n", "x", "é", " ", "NULL", ";", "(1 row)", "\x1a", "\t", "\x00"})
 	rapid.Check(t, func(r *rapid.T) {
 		for _, body := range rapid.SliceOfN(rapid.SliceOfN(pieces, 0, 20), 10, 10).Draw(r, "bodies") {
 			if err := agreeWithScanner(t, folder, strings.Join(body, "")); err != nil {

@@ -23,6 +23,7 @@ type header struct {
 	delimiter string
 	names     []string
 	widths    []int // the characters of each name as it is written
+	padded    bool  // a name ends in a space
 	unnamed   int   // how many of the last fields are empty
 	skip      int   // records above the first row
 	lines     int64 // the same, in lines
@@ -119,6 +120,7 @@ func (s *headerSearch) try(records *records) (perfect bool) {
 		} else {
 			candidate.skip, candidate.lines = start.skip+i, records.lineCount
 			candidate.names, candidate.merit = s.judge(line)
+			candidate.padded = slices.ContainsFunc(line.fields, func(name string) bool { return strings.HasSuffix(name, " ") })
 			candidate.widths, candidate.unnamed = line.widths(), line.emptyAtEnd()
 		}
 		if justFound = slices.Compare(candidate.merit, s.best.merit) > 0; justFound {

@@ -21,8 +21,8 @@ func newSheet(h header, spec Spec) sheet {
 	if spec.Fact == nil {
 		return sheet{}
 	}
-	s, known := sheet{width: len(h.names)}, slices.Concat(spec.Header, spec.Fact.Drop)
-	for s.spare < h.unnamed && formats.IndexOfName(known, h.names[s.width-1-s.spare]) < 0 {
+	s, known := sheet{width: len(h.names)}, formats.PositionsOf(slices.Concat(spec.Header, spec.Fact.Drop))
+	for s.spare < h.unnamed && known.Of(h.names[s.width-1-s.spare]) < 0 {
 		s.spare++
 	}
 	var read []string
