@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/factkey/factkey/convert/batch"
 	"github.com/factkey/factkey/convert/inputs"
@@ -160,6 +161,10 @@ func (d *Dimension) undeclared(found source.Column, survey source.Survey) format
 	case is(d.SurrogateKey) && (noValues || t.Kind == formats.Float64 || t.Kind == formats.Decimal && (t.InBytes() || t.Scale > 0)):
 		// Exports turn integers into floats or wide decimals; a value that is not whole is refused when read.
 		return formats.Field{Name: found.Name, Type: formats.Of(formats.Int64)}
+	case is(d.SurrogateKey) && t.Kind >= formats.Uint8 && t.Kind <= formats.Uint64 && strings.HasPrefix(d.UnknownKey, "-"):
+		return formats.Field{Name: found.Name, Type: formats.Of(formats.Int64)}
+	case is(d.SurrogateKey) && t.Kind == formats.UUID:
+		return formats.Field{Name: found.Name, Type: formats.Of(formats.String)}
 	case is(d.InferredFlag) && noValues:
 		return formats.Field{Name: found.Name, Type: formats.Of(formats.Bool)}
 	case (is(d.ValidFrom) || is(d.ValidTo)) && noValues:

@@ -21,6 +21,31 @@ type dimension struct {
 	take       []*column
 }
 
+const defaultFlag = "is_inferred"
+
+// inferredFlag returns the default name, unless the extract has such a column for another purpose.
+func (e *extract) inferredFlag() string {
+	all := e.columnsWhere(func(*column) bool { return true })
+	taken := formats.PositionsOf(names(all))
+	if at := taken.Of(defaultFlag); at < 0 || all[at].canMark() {
+		return defaultFlag
+	}
+	name := "is_placeholder"
+	for taken.Of(name) >= 0 {
+		name += "_"
+	}
+	return name
+}
+
+// canMark reports whether a column holds only truth values, and can take another.
+func (c *column) canMark() bool {
+	if _, err := value.Literal("true", c.Type); err != nil || c.sample == nil {
+		return err == nil
+	}
+	_, bad := cast(c.sample, formats.Of(formats.Bool))
+	return len(bad) == 0
+}
+
 // isNamedSurrogate reports whether a column's name says that the warehouse issued its values.
 func isNamedSurrogate(c *column) bool {
 	return !c.words.has(naturalWords) && (c.words.has(surrogateWords) || c.Type.IsInteger() && c.words.last().has([]string{"key"}))

@@ -173,3 +173,13 @@ func FuzzTextStaysText(f *testing.F) {
 		}
 	})
 }
+
+func TestOwnInferredColumn(t *testing.T) {
+	for values, want := range map[string]string{"Y N": "is_inferred", "0 1": "is_inferred", "3 7": "is_placeholder", "2024-01-01 2024-01-02": "is_placeholder"} {
+		one, other, _ := strings.Cut(values, " ")
+		dir := files{"f.csv": "id,code\n1,A1\n2,B1\n3,A1\n4,C1\n", "c.csv": "c_key,code,is_inferred\n1,A1," + one + "\n2,B1," + other + "\n"}.write(t)
+		if got := draftAndRun(t, dir, "f.csv", "c.csv").Dimensions[0].InferredFlag; got != want {
+			t.Errorf("%s: the flag is %s", values, got)
+		}
+	}
+}

@@ -54,7 +54,7 @@ func (d *draft) study(ctx context.Context, extracts []*extract) error {
 
 func (e *extract) study(ctx context.Context, facts []*column) error {
 	// The column that marks inferred members can have no other role.
-	columns := slices.DeleteFunc(e.usable(), func(c *column) bool { return formats.NameKey(c.Name) == "is_inferred" })
+	columns := slices.DeleteFunc(e.usable(), func(c *column) bool { return formats.NameKey(c.Name) == defaultFlag })
 	if len(columns) > mostCandidates {
 		isTelling := func(c *column) bool { return c.Type.IsTime() || wordsOf(c.Name).isKey() || c.position == 0 }
 		telling := slices.DeleteFunc(slices.Clone(columns), func(c *column) bool { return !isTelling(c) })

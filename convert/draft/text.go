@@ -83,6 +83,10 @@ func (e *extract) writeSurrogate(p *page) {
 		p.comment("The extract has an unknown member of its own.")
 		p.set("unknown_key", e.unknownKey)
 	}
+	if flag := e.inferredFlag(); flag != defaultFlag {
+		p.comment("The extract's own %s holds something other than true and false.", defaultFlag)
+		p.set("inferred_flag", flag)
+	}
 }
 
 func (e *extract) writeHistory(p *page) {

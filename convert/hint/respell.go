@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/value"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -29,6 +32,9 @@ func overlooking(s slack) respelling { return respelling{s.appendLoose, fixed(s.
 func respellings(column *formats.Column, rules lookup.Rules) []respelling {
 	ways := []respelling{overlooking(invisible)}
 	removals := []respelling{withoutPrefix(throughSeparator), withoutPrefix(beforeDigits)}
+	if column.Type.IsInteger() {
+		ways = append(ways, respelling{serialAsDate, fixed("as dates, being Excel serial numbers")})
+	}
 	if column.Type.Kind != formats.String {
 		return append(ways, removals...)
 	}
@@ -69,6 +75,15 @@ func withoutDecimals(dst []byte, text string) []byte {
 		return append(dst, whole...)
 	}
 	return dst
+}
+
+// serialAsDate turns a spreadsheet's count of days into a calendar's key, such as 20241231.
+func serialAsDate(dst []byte, text string) []byte {
+	days, err := strconv.Atoi(text)
+	if err != nil || !value.IsSerial([]byte(text)) {
+		return dst
+	}
+	return time.Date(1899, time.December, 30+days, 0, 0, 0, 0, time.UTC).AppendFormat(dst, "20060102")
 }
 
 // firstNumber returns the bounds of the first run of digits, which are zero if there is none.

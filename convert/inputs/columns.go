@@ -90,10 +90,16 @@ func ambiguityRemedy(field formats.Field) string {
 	return `set csv.date_format, such as "%d/%m/%Y" or "%m/%d/%Y"`
 }
 
-// Notices returns a line for each column that stayed text for want of a setting.
+// Notices returns a line for each column that stayed text for want of a setting, or whose points
+// may mark thousands.
 func Notices(table string, fields []formats.Field) []string {
 	var notices []string
+	comma := slices.IndexFunc(fields, func(field formats.Field) bool { return field.DecimalMark == "," })
 	for _, field := range fields {
+		if comma >= 0 && field.Inferred && field.Type.Kind == formats.Decimal && field.Type.Scale == 3 && field.DecimalMark != "," {
+			notices = append(notices, "column "+fault.Quote(field.Name)+" of "+table+" is read with a decimal point, though "+
+				fault.Quote(fields[comma].Name)+` has a decimal comma; if its points mark thousands, set csv.decimal to ","`)
+		}
 		if field.Ambiguous != "" {
 			notices = append(notices, "column "+fault.Quote(field.Name)+" of "+table+
 				" stays text, since its values can be read in two ways; to type it, "+ambiguityRemedy(field))

@@ -15,7 +15,7 @@ import (
 // Run writes the result of a read-only statement in a format: "table", "csv" or "json".
 func Run(ctx context.Context, j *job.Job, out *batch.Output, statement, format string, w io.Writer) error {
 	buffered := bufio.NewWriter(w)
-	result, err := newResultWriter(format, buffered)
+	result, err := newResultWriter(format, buffered, isTerminal(w))
 	if err != nil {
 		return err
 	}

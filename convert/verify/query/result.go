@@ -4,10 +4,13 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
+	"os"
 	"strings"
 	"unicode"
 
 	"github.com/dolthub/go-mysql-server/sql"
+	"golang.org/x/term"
 	"golang.org/x/text/width"
 
 	"github.com/factkey/factkey/formats/fault"
@@ -27,8 +30,8 @@ type resultWriter struct {
 	schema sql.Schema
 }
 
-func newResultWriter(format string, w *bufio.Writer) (*resultWriter, error) {
-	layouts := map[string]layout{"table": &tableLayout{w: w}, "csv": csvLayout{w}, "json": &jsonLayout{w: w}}
+func newResultWriter(format string, w *bufio.Writer, terminal bool) (*resultWriter, error) {
+	layouts := map[string]layout{"table": &tableLayout{w: w}, "csv": csvLayout{w, terminal}, "json": &jsonLayout{w: w}}
 	if layouts[format] == nil {
 		return nil, fault.New(fault.Usage, "there is no format %s", fault.Quote(format)).Fix("set --format to table, csv or json")
 	}
@@ -55,14 +58,25 @@ func (r *resultWriter) add(row sql.Row) error {
 	return err
 }
 
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
 // csvLayout leaves NULL empty, and quotes the text that would read as NULL.
-type csvLayout struct{ w *bufio.Writer }
+type csvLayout struct {
+	w        *bufio.Writer
+	terminal bool // which must not be sent the data's control characters
+}
 
 func (c csvLayout) header(names []string) { c.row(asText(names)) }
 
 func (c csvLayout) row(values []shown) {
 	fields := make([]string, len(values))
 	for i, v := range values {
+		if c.terminal {
+			v.text = fault.Printable(v.text)
+		}
 		if fields[i] = v.text; !v.null && (v.text == "" || v.text == "NULL" || v.text == `\N` || strings.ContainsAny(v.text, ",\"\r\n")) {
 			fields[i] = `"` + strings.ReplaceAll(v.text, `"`, `""`) + `"`
 		}
@@ -121,7 +135,16 @@ func (j *jsonLayout) finish() { fmt.Fprint(j.w, "\n]\n") }
 
 func jsonString(text string) string {
 	quoted, _ := json.Marshal(text)
-	return string(quoted)
+	var out strings.Builder
+	for _, r := range string(quoted) {
+		// Marshal leaves the controls from DEL on, which terminals obey too.
+		if unicode.IsControl(r) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }
 
 // tableLayout aligns columns for a terminal. The first rows set their widths, so a long result streams.
