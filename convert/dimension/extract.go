@@ -284,6 +284,9 @@ func (r *reading) convert(split formats.Split, p *part) error {
 			if bad := value.CastKey(&p.scratch[i], column, r.typeOf(k), inputs.Settings(&r.Table), nil); len(bad) > 0 {
 				text := value.Text(column, int(bad[0]))
 				p.fault = fault.New(fault.Data, "%s is not a date or time", fault.Quote(text)).Fix("correct it, or set csv.date_format, or list it in csv.nulls if it means an open end")
+				if value.IsSerial([]byte(text)) {
+					p.fault.Problem, p.fault.Remedy = fault.Quote(text)+value.SerialProblem, value.SerialRemedy
+				}
 				p.fault.Column, p.fault.Value, p.fault.Record, p.fault.Line = name, text, int64(bad[0]+1), split.Line(int(bad[0]))
 				return nil
 			}

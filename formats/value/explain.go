@@ -23,7 +23,7 @@ func (p *Parser) Explain(text []byte) *fault.Error {
 	case p.settings.isMissing(text):
 		err.Remedy += fmt.Sprintf(", or add %s to csv.nulls", text)
 	case t.IsTime() && IsSerial(text):
-		err.Problem, err.Remedy = shown+" looks like an Excel serial number, not a date", SerialRemedy
+		err.Problem, err.Remedy = shown+SerialProblem, SerialRemedy
 	case t.IsTime():
 		p.explainTime(err, text, shown)
 	case isNumber(t):

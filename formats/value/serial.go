@@ -11,6 +11,9 @@ import (
 // Workbooks count from 1900 or from 1904, so such numbers are recognised but never converted.
 const firstSerial, lastSerial = 25_569, 73_050 // 1970 to 2099
 
+// SerialProblem follows a quoted serial number in a message.
+const SerialProblem = " looks like an Excel serial number, not a date"
+
 // SerialRemedy says how to be rid of a spreadsheet's serial numbers.
 const SerialRemedy = "give the column a date format in the spreadsheet, and save it again"
 
