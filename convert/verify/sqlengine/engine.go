@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	sqle "github.com/dolthub/go-mysql-server"
 	"github.com/dolthub/go-mysql-server/sql"
@@ -25,6 +26,9 @@ type Engine struct {
 	engine *sqle.Engine
 }
 
+// starting keeps calls of sqle.New apart, since each resets the library's global status variables.
+var starting sync.Mutex
+
 // New returns an engine with these tables, and these functions beside MySQL's.
 func New(tables []*Table, functions ...Function) *Engine {
 	a := analyzer.NewDefault(&database{tables: tables, functions: functions})
@@ -33,6 +37,8 @@ func New(tables []*Table, functions ...Function) *Engine {
 	last := a.Batches[len(a.Batches)-1]
 	numbering := last.Rules[0]
 	last.Rules = slices.Concat([]analyzer.Rule{{Id: numbering.Id, Apply: hashJoins}, numbering, {Id: numbering.Id, Apply: useKeys}}, last.Rules[1:])
+	starting.Lock()
+	defer starting.Unlock()
 	return &Engine{sqle.New(a, &sqle.Config{IsReadOnly: true, IsServerLocked: true})}
 }
 
