@@ -70,6 +70,9 @@ func (m *model) changeExtract() {
 	before, arrival := len(d.rows), m.randomMember(d)
 	if len(d.issued) > 0 && m.IntN(4) > 0 {
 		placeholder := d.placeholder(d.issued[m.IntN(len(d.issued))])
+		if d.Name == "area" && !m.oracle.dimensions["zone"].has(placeholder["zone_key"]) {
+			return // a warehouse has no area without its zone
+		}
 		maps.Copy(arrival, placeholder.only(d.NaturalKey...))
 		switch way := m.IntN(3); {
 		case d.has(placeholder[d.SurrogateKey]):
