@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"os"
@@ -21,6 +23,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"factkey": ma
 //	exits N ARGS...      run factkey and expect the exit status N; with --json, expect one object too
 //	rows QUERY ROW...    expect these CSV lines, after the header, from `factkey sql job.yaml QUERY`
 //	replace FILE OLD NEW edit a file
+//	gzip FILE            write FILE.gz beside a file
 //
 // $DEMO is the demo's job, and $ESC the escape character.
 // The batch time is 2025-03-10 00:00 UTC unless a script sets another.
@@ -37,7 +40,7 @@ func TestCases(t *testing.T) {
 			env.Setenv("SOURCE_DATE_EPOCH", "1741564800")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "rows": rows, "replace": replace},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "rows": rows, "replace": replace, "gzip": compress},
 	})
 }
 
@@ -78,4 +81,14 @@ func replace(ts *testscript.TestScript, negated bool, args []string) {
 		ts.Fatalf("%s does not hold %q", args[0], args[1])
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.Replace(text, args[1], args[2], 1)), 0o666))
+}
+
+func compress(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 1 {
+		ts.Fatalf("usage: gzip FILE")
+	}
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	_, err := writer.Write([]byte(ts.ReadFile(args[0])))
+	ts.Check(errors.Join(err, writer.Close(), os.WriteFile(ts.MkAbs(args[0]+".gz"), packed.Bytes(), 0o666)))
 }

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/factkey/factkey/convert/dimension"
 	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/keying"
+	"github.com/factkey/factkey/convert/prose"
 	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/formats"
 )
@@ -41,10 +43,15 @@ type factPlan struct {
 
 func (s *session) planFact(ctx context.Context, sel *selection, dimensions *dimension.Set, thorough bool) (*factPlan, error) {
 	columns, guessed, err := s.sourceColumns(ctx, sel, dimensions, thorough)
-	if err != nil {
-		return nil, err
+	var f *factPlan
+	if err == nil {
+		f, err = s.bindFact(sel, columns, guessed, dimensions)
 	}
-	return s.bindFact(sel, columns, guessed, dimensions)
+	if err != nil {
+		// A column may seem to be missing only because the file that has it could not be read.
+		return nil, cmp.Or(sel.fault, err)
+	}
+	return f, nil
 }
 
 func (s *session) bindFact(sel *selection, columns []batch.SourceColumn, guessed bool, dimensions *dimension.Set) (_ *factPlan, err error) {
@@ -144,7 +151,7 @@ func (s *session) reshape(ctx context.Context, f *factPlan, work *batch.Work, re
 			return err
 		}
 		if record.Added = append(record.Added, files...); len(files) > 0 {
-			s.summary.notice("the columns of %s have changed, so its %d published files are rewritten to match", d.area.Folder(f.Name), len(files))
+			s.summary.notice("the columns of %s have changed, so this batch rewrites %s to match", d.area.Folder(f.Name), prose.Count(len(files), "published file"))
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -82,8 +83,8 @@ func (a *attempt) loadFact(ctx context.Context, f *factPlan) error {
 	if err == nil {
 		err = l.convert(ctx, l.loadings[reused:])
 	}
-	if err == nil {
-		err = l.summarise()
+	if err = cmp.Or(err, f.fault); err == nil {
+		err = l.summarise(ctx)
 	}
 	for _, t := range l.loadings {
 		if err == nil {
@@ -93,8 +94,11 @@ func (a *attempt) loadFact(ctx context.Context, f *factPlan) error {
 	return err
 }
 
-// summarise adds up the loads, and fails the batch if a lookup missed too often.
-func (l *factLoads) summarise() error {
+// summarise adds up the loads, and fails the batch if a file is repeated or a lookup missed too often.
+func (l *factLoads) summarise(ctx context.Context) error {
+	if err := l.checkRepeats(ctx); err != nil {
+		return err
+	}
 	summary, totals := &FactSummary{Files: len(l.fresh), Lookups: []LookupSummary{}}, l.plan.NewCounts()
 	for _, t := range l.loadings {
 		summary.Add(t.Load.Counts)

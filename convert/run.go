@@ -3,12 +3,13 @@ package convert
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/factkey/factkey/convert/batch"
 	"github.com/factkey/factkey/convert/dimension"
 	"github.com/factkey/factkey/convert/keying"
-	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/convert/prose"
 	"github.com/factkey/factkey/formats/store"
 )
 
@@ -24,18 +25,33 @@ func (s *session) selectAll(ctx context.Context) (selections []*selection, hasWo
 }
 
 func (s *session) run(ctx context.Context) error {
+	s.summary.Batch++
+	err := s.selectAndLoad(ctx)
+	// Each round settles the repeated files of one more fact.
+	for round := 0; errors.Is(err, errLateRepeat) && round < len(s.job.Facts); round++ {
+		s.summary.Facts, s.summary.Exceptions = NewSummary(s.job).Facts, 0
+		err = s.selectAndLoad(ctx)
+		s.summary.forgetReuse()
+	}
+	if err != nil || s.summary.Status == StatusOK {
+		return err
+	}
+	s.summary.Batch--
+	return s.nothingNew(ctx)
+}
+
+func (s *session) selectAndLoad(ctx context.Context) error {
 	selections, hasWork, err := s.selectAll(ctx)
 	if err != nil {
 		return err
 	}
-	if hasWork || s.FullRefresh || batch.JobDigest(s.job) != s.out.State.Job {
-		s.summary.Batch++
-		if err := s.load(ctx, selections); err != nil || s.summary.Status == StatusOK {
+	if !hasWork && !s.FullRefresh && batch.JobDigest(s.job) == s.out.State.Job {
+		// With nothing to load, only a changed extract is worth reading: it may clash with the issued keys.
+		if changed, gone, err := s.changedExtracts(ctx); err != nil || len(changed) == 0 || len(gone) > 0 {
 			return err
 		}
-		s.summary.Batch--
 	}
-	return s.nothingNew(ctx)
+	return s.load(ctx, selections)
 }
 
 // load attempts the batch on guessed types, and again on sure ones if a value belies the guess.
@@ -103,11 +119,17 @@ func (a *attempt) finish(ctx context.Context, facts []*factPlan) error {
 	}
 	for _, d := range a.dimensions.All {
 		if n := d.Unrepaired(); n > 0 {
-			a.summary.notice("%s: %d of the inferred members have arrived under another key; `factkey rekey` repairs the facts that use the old keys", d.Name, n)
+			a.summary.notice("%s: the extract now has %s under another key; `factkey rekey` repairs the facts that use the old keys",
+				d.Name, prose.Count(n, "inferred member"))
 		}
 	}
 	if len(a.record.Loads) == 0 && !a.FullRefresh && !a.dimensions.Reshaped() && !slices.ContainsFunc(facts, (*factPlan).isReshaped) {
 		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.out.State.Facts)) {
+		if a.FullRefresh && a.record.Facts[name] == nil {
+			a.summary.notice("%s is no longer in the job, so its files are left as they are", name)
+		}
 	}
 	for _, f := range facts {
 		if err := a.reshape(ctx, f, a.work, a.record); err != nil {
@@ -142,22 +164,39 @@ func (s *session) nothingNew(ctx context.Context) error {
 	if batch.JobDigest(s.job) != state.Job {
 		s.summary.notice("the job has changed since batch %d, and %s", state.Batch, advice)
 	}
-	for _, d := range s.job.Dimensions {
-		files, err := s.finder.Find(ctx, d.Source)
-		if err != nil {
-			return err
-		}
-		current, err := s.hashWhere(ctx, files, anyFile)
-		if err != nil && fault.From(err).Class == fault.IO {
-			return err
-		}
-		sameContent := func(a, b batch.Input) bool { return a.Content == b.Content }
-		if earlier := state.Dimensions[d.Name]; earlier != nil && !slices.EqualFunc(earlier.Extract, current, sameContent) {
-			s.summary.notice("the extract of %s has changed since batch %d, and %s", d.Name, state.Batch, advice)
-		}
+	changed, gone, err := s.changedExtracts(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range changed {
+		s.summary.notice("the extract of %s has changed since batch %d, and %s", name, state.Batch, advice)
+	}
+	for _, name := range gone {
+		s.summary.notice("the extract of %s is gone, and the next batch will need it", name)
 	}
 	if s.DryRun {
 		return nil
 	}
 	return s.hashes.Save(ctx, s.Store)
+}
+
+// changedExtracts names the dimensions whose extracts are not those of the last batch.
+func (s *session) changedExtracts(ctx context.Context) (changed, gone []string, err error) {
+	sameContent := func(a, b batch.Input) bool { return a.Content == b.Content }
+	for _, d := range s.job.Dimensions {
+		files, err := s.finder.Find(ctx, d.Source)
+		if err != nil {
+			return nil, nil, err
+		}
+		current, err := s.hashWhere(ctx, files, anyFile)
+		if err != nil {
+			return nil, nil, err
+		}
+		if earlier := s.out.State.Dimensions[d.Name]; len(files) == 0 {
+			gone = append(gone, d.Name)
+		} else if earlier != nil && !slices.EqualFunc(earlier.Extract, current, sameContent) {
+			changed = append(changed, d.Name)
+		}
+	}
+	return changed, gone, nil
 }

@@ -2,7 +2,6 @@ package convert
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -24,12 +23,15 @@ type selection struct {
 	retries   []pending
 	fresh     []pending
 	withdrawn []*batch.Load
+	fault     error // of the file after the last fresh one
 }
 
 // pending is a file to read: an input, or the held rows of an earlier load.
 type pending struct {
 	file source.File
 	skip int64
+	// isNew is set for a name that was never loaded.
+	isNew bool
 	// For held rows: their file in the output, and the load that wrote it.
 	held   batch.File
 	origin *batch.Load
@@ -53,17 +55,15 @@ func (s *session) selectFiles(ctx context.Context, fact *job.Fact) (*selection, 
 	if found = slices.DeleteFunc(found, s.isOwnFile); len(found) == 0 && sel.earlier == nil {
 		return nil, inputs.NoFiles(s.job, sel.path("source"), fact.Source)
 	}
-	loads := s.out.State.LoadsOf(fact.Name)
-	if s.FullRefresh {
-		if err := s.checkRefreshable(ctx, sel, found, loads); err != nil {
-			return nil, err
-		}
-		loads = nil
-	}
-	latest := map[string]*batch.Load{}
+	loads, latest := s.out.State.LoadsOf(fact.Name), map[string]*batch.Load{}
 	for _, load := range loads {
 		if load.RetryOf == "" {
 			latest[load.Input.Name] = load
+		}
+	}
+	if s.FullRefresh {
+		if err := s.checkRefreshable(ctx, sel, found, loads); err != nil {
+			return nil, err
 		}
 	}
 	current, err := s.hashWhere(ctx, found, func(file source.File) bool { return latest[file.Name] != nil })
@@ -75,18 +75,22 @@ func (s *session) selectFiles(ctx context.Context, fact *job.Fact) (*selection, 
 		switch last := latest[file.Name]; {
 		case last == nil:
 			newNames = append(newNames, file)
-		case last.Input.Content != current[i].Content:
+		case s.FullRefresh:
+			sel.fresh = append(sel.fresh, pending{file: file})
+		case last.Input.Content == current[i].Content:
+		case records(last) == 0 && sel.ChangedFiles != job.ChangedReplace: // it was empty, so nothing can be lost or doubled
+			newNames = append(newNames, file)
+		default:
 			if err := s.selectChanged(ctx, sel, file, last, loads); err != nil {
 				return nil, err
 			}
 		}
 	}
-	loads = slices.DeleteFunc(loads, func(load *batch.Load) bool { return slices.Contains(sel.withdrawn, load) })
-	if err := s.selectNew(ctx, sel, newNames, loads); err != nil {
+	if err := s.selectNew(ctx, sel, newNames); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(sel.fresh, func(a, b pending) int { return strings.Compare(a.file.Name, b.file.Name) })
-	return sel, s.selectHeld(ctx, sel, loads)
+	return sel, s.selectHeld(ctx, sel)
 }
 
 // hashWhere describes the content of the files that are wanted, in parallel.
@@ -112,7 +116,6 @@ func (s *session) selectChanged(ctx context.Context, sel *selection, file source
 				sel.withdrawn = append(sel.withdrawn, load)
 			}
 		}
-	case records(last) == 0: // it was empty, so nothing can be lost or doubled
 	case sel.ChangedFiles == job.ChangedAppend:
 		growth, err := source.Grew(ctx, file, last.Input.Content)
 		if err != nil {
@@ -133,49 +136,8 @@ func (s *session) selectChanged(ctx context.Context, sel *selection, file source
 	return nil
 }
 
-// selectNew adds the files with new names, unless their bytes were seen before. Only files that
-// have the size of another are hashed for that.
-func (s *session) selectNew(ctx context.Context, sel *selection, files []source.File, loads []*batch.Load) error {
-	seen, sizes := map[string]string{}, map[int64]int{}
-	// The same bytes in two partitions are different rows.
-	identity := func(input batch.Input) string { return fmt.Sprint(input.Content, source.PartitionsOf(input.Name)) }
-	if sel.RepeatedFiles != job.RepeatedLoad {
-		for _, load := range loads {
-			seen[identity(load.Input)] = load.Input.Name
-			sizes[load.Input.StoredSize]++
-		}
-		for _, file := range files {
-			sizes[file.Info.Size]++
-		}
-	}
-	hashed, err := s.hashWhere(ctx, files, func(file source.File) bool { return sizes[file.Info.Size] > 1 })
-	if err != nil {
-		return err
-	}
-	for i, file := range files {
-		twin, repeated := seen[identity(hashed[i])]
-		if repeated {
-			if repeated, err = inputs.HoldsRows(ctx, file, sel.csvOptions()); err != nil {
-				return err
-			}
-		} else if hashed[i].Name != "" {
-			seen[identity(hashed[i])] = file.Name
-		}
-		switch {
-		case !repeated:
-			sel.fresh = append(sel.fresh, pending{file: file})
-		case sel.RepeatedFiles == job.RepeatedSkip:
-			s.summary.notice("skipped %s, which has the same bytes as %s", fault.Printable(file.Name), fault.Printable(twin))
-		default:
-			return fault.New(fault.Data, "this file has the same bytes as %s", twin).In(file.Name).
-				Fix("set `repeated_files: skip` if it was sent twice, or `repeated_files: load` if its rows are new")
-		}
-	}
-	return nil
-}
-
-func (s *session) selectHeld(ctx context.Context, sel *selection, loads []*batch.Load) error {
-	if len(loads) == 0 {
+func (s *session) selectHeld(ctx context.Context, sel *selection) error {
+	if s.FullRefresh {
 		return nil
 	}
 	for _, file := range s.out.State.FilesIn(batch.Held, sel.Name) {
@@ -202,7 +164,7 @@ func (s *session) checkRefreshable(ctx context.Context, sel *selection, found []
 		return s.job.Errorf(sel.path("existing"), "a full refresh would skip the rows that are in `existing` because factkey loaded them, and so lose them").
 			Fix("remove `existing` for this run")
 	}
-	named, sizes, last := map[string]source.File{}, map[int64]bool{}, map[string]*batch.Load{}
+	named, last := map[string]source.File{}, map[string]*batch.Load{}
 	for _, file := range found {
 		named[file.Name] = file
 	}
@@ -233,16 +195,19 @@ func (s *session) checkRefreshable(ctx context.Context, sel *selection, found []
 			gone = append(gone, load)
 		}
 	}
-	for _, load := range gone {
-		sizes[load.Input.StoredSize] = true
-	}
-	hashed, err := s.hashWhere(ctx, found, func(file source.File) bool { return sizes[file.Info.Size] })
+	// Each may have been renamed or compressed, into a file that stands for no other.
+	hashed, err := s.hashWhere(ctx, found, func(source.File) bool { return len(gone) > 0 })
 	if err != nil {
 		return err
 	}
+	spare := map[string]int{}
+	for _, input := range hashed {
+		if load := last[input.Name]; load == nil || slices.Contains(gone, load) {
+			spare[contentKey(input)]++
+		}
+	}
 	for _, load := range gone {
-		renamed := slices.ContainsFunc(hashed, func(input batch.Input) bool { return input.Content == load.Input.Content })
-		if !renamed && records(load) > 0 {
+		if spare[contentKey(load.Input)]--; spare[contentKey(load.Input)] < 0 && records(load) > 0 {
 			return fault.New(fault.Data, "the file that batch %d loaded under this name is gone, so a full refresh would lose its rows", load.Batch).
 				In(load.Input.Name).Fix("put it back where `source` finds it, or rebuild into an empty folder")
 		}

@@ -159,6 +159,7 @@ func (s *session) commit(ctx context.Context, work *batch.Work, record *batch.Re
 	for _, file := range record.Added {
 		if folder, published := file.Table(); published {
 			s.summary.Files[folder]++
+			s.summary.Paths = append(s.summary.Paths, file.Path)
 		}
 	}
 	return nil

@@ -23,6 +23,20 @@ func (sel *selection) freshFiles() []source.File {
 	return files
 }
 
+// stopAt ends the selection before a later file in which inspection found a fault, and reports
+// whether it did. The files before it are converted first: one may have an earlier fault, and
+// their work is kept for the next run.
+func (sel *selection) stopAt(err error) bool {
+	if err == nil || fault.From(err).Class != fault.Data {
+		return false
+	}
+	at := slices.IndexFunc(sel.fresh, func(p pending) bool { return p.file.Name == fault.From(err).File })
+	if at > 0 {
+		sel.fresh, sel.fault = sel.fresh[:at], err
+	}
+	return at > 0
+}
+
 // sourceColumns decides the columns of a fact's files. Unless it is thorough, it may guess from a
 // sample, or leave spellings open: a value that then does not fit calls for a thorough attempt.
 func (s *session) sourceColumns(ctx context.Context, sel *selection, dimensions *dimension.Set, thorough bool) (columns []batch.SourceColumn, guessed bool, err error) {
@@ -45,6 +59,9 @@ func (s *session) sourceColumns(ctx context.Context, sel *selection, dimensions 
 		return columns, len(open) > 0 && !thorough, nil
 	}
 	survey, err := source.Inspect(ctx, sel.freshFiles(), source.Request{CSV: sel.csvOptions(), Fixed: fields, Only: open, Threads: s.Threads})
+	if sel.stopAt(err) {
+		return s.sourceColumns(ctx, sel, dimensions, thorough)
+	}
 	inOpen, inFields := formats.PositionsOf(open), formats.PositionsOf(formats.Names(fields))
 	for _, found := range survey.Columns {
 		if inOpen.Of(found.Name) >= 0 {
@@ -62,6 +79,9 @@ func (s *session) firstColumns(ctx context.Context, sel *selection, dimensions *
 	survey, err := source.Inspect(ctx, sel.freshFiles(), source.Request{
 		CSV: sel.csvOptions(), Fixed: declared, Text: keying.TextColumns(sel.Fact, dimensions), Sample: !thorough, Threads: s.Threads,
 	})
+	if sel.stopAt(err) {
+		return s.firstColumns(ctx, sel, dimensions, thorough)
+	}
 	if err != nil {
 		return nil, false, err
 	}
@@ -191,7 +211,8 @@ func (s *session) checkShape(sel *selection, shape *batch.Fact) error {
 		if was.Origin != column.Origin {
 			return refuse("column %s of %s would come from another lookup than in its published files", fault.Quote(column.Name), sel.Name)
 		}
-		if was.Type != column.Type && !value.Widens(was.Type, column.Type) {
+		sameFolders := was.Type.IsInteger() && column.Type.IsInteger() || column.Type.Kind == formats.String || !slices.Contains(shape.PartitionBy, column.Name)
+		if was.Type != column.Type && (!value.Widens(was.Type, column.Type) || !sameFolders) {
 			return refuse("column %s of %s is %s in its published files, and would be %s", fault.Quote(column.Name), sel.Name, was.Type, column.Type)
 		}
 		shape.Output[i].Name, rest = was.Name, rest[1:]

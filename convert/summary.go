@@ -37,8 +37,10 @@ type Summary struct {
 	Facts      map[string]*FactSummary      `json:"facts"`
 	Dimensions map[string]*DimensionSummary `json:"dimensions"`
 	// Files counts the files that the batch published, by the folder of their table.
-	Files   map[string]int `json:"files"`
-	Notices []string       `json:"notices"`
+	Files map[string]int `json:"files"`
+	// Paths lists those files, relative to the output.
+	Paths   []string `json:"paths"`
+	Notices []string `json:"notices"`
 }
 
 // FactSummary says what became of a fact's rows.
@@ -81,7 +83,7 @@ type DimensionSummary struct {
 func NewSummary(j *job.Job) *Summary {
 	s := &Summary{
 		Status: StatusNothingNew, Inferred: map[string]int64{}, Facts: map[string]*FactSummary{},
-		Dimensions: map[string]*DimensionSummary{}, Files: map[string]int{}, Notices: []string{},
+		Dimensions: map[string]*DimensionSummary{}, Files: map[string]int{}, Paths: []string{}, Notices: []string{},
 	}
 	if j == nil {
 		return s

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/factkey/factkey/convert/batch"
+	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/source"
 )
@@ -44,6 +46,7 @@ type plannedFile struct {
 	// Modified stands in for the file's version, which on a shared disk can differ between machines.
 	Modified time.Time `json:"modified"`
 	Skip     int64     `json:"skip"`
+	IsNew    bool      `json:"is_new"`
 }
 
 func (s *session) planTasks(ctx context.Context, split SplitOptions) (TaskPlan, error) {
@@ -68,8 +71,8 @@ func (s *session) planTasks(ctx context.Context, split SplitOptions) (TaskPlan, 
 	plan := &storedPlan{Time: s.Time, Refresh: s.FullRefresh, Basis: a.planBasis()}
 	var sizes []int64
 	for _, sel := range selections {
-		f, err := s.planFact(ctx, sel, a.dimensions, split.ReadAll)
-		if err != nil {
+		f, err := s.planFact(ctx, sel, a.dimensions, split.ReadAll || sel.BadRows == job.Reject)
+		if err = cmp.Or(sel.fault, err); err != nil {
 			return TaskPlan{}, err
 		}
 		if i := f.plan.InfersFromInferred(); i >= 0 {
@@ -104,7 +107,7 @@ func (f *factPlan) planned() plannedFact {
 		planned.Retries = append(planned.Retries, p.held.Path)
 	}
 	for _, p := range f.fresh {
-		planned.Files = append(planned.Files, plannedFile{p.file.Name, p.file.Info.Size, p.file.Info.Modified.UTC(), p.skip})
+		planned.Files = append(planned.Files, plannedFile{p.file.Name, p.file.Info.Size, p.file.Info.Modified.UTC(), p.skip, p.isNew})
 	}
 	for _, load := range f.withdrawn {
 		planned.Withdrawn = append(planned.Withdrawn, load.ID)
@@ -167,7 +170,7 @@ func (s *session) reselect(ctx context.Context, fact int, planned plannedFact) (
 		if !ok || file.Info.Size != want.Size || !file.Info.Modified.Equal(want.Modified) {
 			return nil, errReplan("this file").In(want.Name)
 		}
-		sel.fresh = append(sel.fresh, pending{file: file, skip: want.Skip})
+		sel.fresh = append(sel.fresh, pending{file: file, skip: want.Skip, isNew: want.IsNew})
 	}
 	for _, path := range planned.Retries {
 		retry, err := s.retryOf(ctx, state.Files[path])

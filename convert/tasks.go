@@ -18,7 +18,8 @@ type SplitOptions struct {
 	// Tasks is the most tasks to make. A task is some whole files, so there may be fewer.
 	Tasks int
 	// ReadAll finds undeclared CSV types from every row. Otherwise they are guessed from a
-	// sample, and a task that meets a value which belies the guess fails and says so.
+	// sample, and a task that meets a value which belies the guess fails and says so. A fact
+	// with `bad_rows: reject` is always read whole, since its bad values are expected.
 	ReadAll bool
 }
 
@@ -179,7 +180,7 @@ func (b *splitBatch) issue(ctx context.Context) error {
 			b.record.LastLogID += t.Load.Exceptions
 		}
 		// A batch that is bound to fail does so before anything is converted.
-		if err := l.summarise(); err != nil {
+		if err := l.summarise(ctx); err != nil {
 			return err
 		}
 	}

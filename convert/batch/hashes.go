@@ -82,13 +82,25 @@ func (h *Hashes) Of(ctx context.Context, file source.File) (Input, error) {
 		return Input{}, err
 	}
 	input := h.Input(file, content)
+	h.Learn(file, input)
+	return input, nil
+}
+
+// Learn adds a file that this run has read.
+func (h *Hashes) Learn(file source.File, input Input) {
+	key := versionKey(file.Name, file.Info.Version)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.hashed[key] = input
 	if input.Version != "" {
 		h.keep[key] = input
 	}
-	return input, nil
+}
+
+// Knows reports whether Of would answer without reading the file.
+func (h *Hashes) Knows(file source.File) bool {
+	_, known := h.known(versionKey(file.Name, file.Info.Version))
+	return known
 }
 
 func (h *Hashes) known(key string) (Input, bool) {

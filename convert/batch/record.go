@@ -43,7 +43,9 @@ type Dimension struct {
 	// Columns are the extract's, as inferred members have them: with the flag.
 	Columns []formats.Field `json:"columns"`
 	Rules   KeyRules        `json:"rules"`
-	Extract []Input         `json:"extract"`
+	// Filter spells the dimension's `where`.
+	Filter  string  `json:"where,omitempty"`
+	Extract []Input `json:"extract"`
 	// Lowest and Highest bound every integer key ever issued, and zero.
 	Lowest  int64 `json:"lowest_key"`
 	Highest int64 `json:"highest_key"`

@@ -43,7 +43,7 @@ func (s *State) With(record *Record) *State {
 func (s *State) apply(record *Record) {
 	s.Batch, s.Kind, s.Time, s.Job, s.LastLogID = record.Batch, record.Kind, record.Time, record.Job, record.LastLogID
 	if record.Kind == KindRefresh {
-		maps.DeleteFunc(s.Loads, func(_ string, load *Load) bool { return record.Facts[load.Fact] != nil })
+		s.forgetLoads(record)
 	}
 	maps.Copy(s.Dimensions, record.Dimensions)
 	maps.Copy(s.Facts, record.Facts)
@@ -56,6 +56,25 @@ func (s *State) apply(record *Record) {
 	for _, file := range record.Added {
 		file.Staged = ""
 		s.Files[file.Path] = file
+	}
+}
+
+// forgetLoads drops the loads that a full refresh redid. Of content that it did not load again,
+// a withdrawn load stays, by which a resend is still known.
+func (s *State) forgetLoads(refresh *Record) {
+	type content struct{ fact, hash string }
+	reloaded := map[content]bool{}
+	for _, load := range refresh.Loads {
+		reloaded[content{load.Fact, load.Input.Hash}] = true
+	}
+	for id, load := range s.Loads {
+		switch {
+		case refresh.Facts[load.Fact] == nil:
+		case load.RetryOf != "" || reloaded[content{load.Fact, load.Input.Hash}]:
+			delete(s.Loads, id)
+		default:
+			s.Loads[id] = &Load{ID: id, Batch: load.Batch, Fact: load.Fact, Input: load.Input, Time: load.Time, Since: load.Since, Withdrawn: true}
+		}
 	}
 }
 

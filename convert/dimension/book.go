@@ -3,156 +3,17 @@ package dimension
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/factkey/factkey/convert/batch"
-	"github.com/factkey/factkey/convert/flow"
-	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/value"
 	"github.com/factkey/factkey/lookup"
 )
-
-// warehouseTable is what the dimensions with one source and surrogate key share.
-type warehouseTable struct {
-	counter lookup.Counter
-	special []special
-}
-
-// special is an unknown or blank member that facts use.
-type special struct {
-	key   string
-	owner *Dimension // the one whose inferred/ folder holds it; nil if the extract does
-	isNew bool
-}
-
-// book is the ledger that dimensions with one table and the same key rules share.
-type book struct {
-	*warehouseTable
-	ledger *lookup.Ledger
-	// For each member: the dimension that met it first, and the batch.
-	owners, batches []int32
-	restored        int // the members of earlier batches
-}
-
-// restoreLedgers gives each dimension its book, with the keys that earlier batches issued.
-func (s *Set) restoreLedgers(ctx context.Context) error {
-	tables, books := map[string]*warehouseTable{}, map[string]*book{}
-	for _, d := range s.All {
-		if d.surrogate < 0 {
-			continue
-		}
-		tableKey := formats.NameKey(d.SurrogateKey)
-		for _, file := range d.files {
-			tableKey += "\n" + file.Name
-		}
-		if tables[tableKey] == nil {
-			tables[tableKey] = &warehouseTable{}
-		}
-		types := make([]formats.Type, len(d.key))
-		for i, field := range d.KeyFields() {
-			types[i] = field.Type
-		}
-		rules := batch.RulesOf(d.Dimension)
-		bookKey := fmt.Sprintf("%q", []string{
-			tableKey, fmt.Sprintf("%q", rules.NaturalKey), rules.Case, rules.Trim, rules.ValidFrom, rules.ValidTo,
-			fmt.Sprintf("%q", d.Where), fmt.Sprint(types, d.Unknown.Type),
-		})
-		if books[bookKey] == nil {
-			books[bookKey] = &book{warehouseTable: tables[tableKey], ledger: lookup.NewLedger(d.rules(), types, d.Unknown.Type)}
-		}
-		d.book = books[bookKey]
-		d.Ledger, d.numbering.Counter = d.book.ledger, &d.book.counter
-		if err := d.restore(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d *Dimension) keyFileFields() []formats.Field {
-	return batch.KeyFields(d.KeyFields(), d.Unknown.Type)
-}
-
-func (d *Dimension) restore(ctx context.Context) error {
-	out, b := d.set.env.Out, d.book
-	// A dimension that was renamed still has its old keys in use.
-	for name, earlier := range out.State.Dimensions {
-		sameTable := len(earlier.Extract) > 0 && earlier.Extract[0].Name == d.files[0].Name && earlier.Rules.SurrogateKey == formats.NameKey(d.SurrogateKey)
-		if name == d.Name || sameTable {
-			b.counter.Use(earlier.Lowest)
-			b.counter.Use(earlier.Highest)
-		}
-	}
-	if !d.isFirst() {
-		for _, key := range d.earlier.Special {
-			b.special = append(b.special, special{key: key, owner: d})
-		}
-	}
-	for _, file := range out.State.FilesIn(batch.Keys, d.Name) {
-		if err := d.restoreFile(ctx, file); err != nil {
-			return err
-		}
-	}
-	b.restored = b.ledger.Len()
-	return nil
-}
-
-func (d *Dimension) restoreFile(ctx context.Context, file batch.File) error {
-	keys, err := table.Open(ctx, d.set.env.Out, file, "know which keys were issued")
-	if err != nil {
-		return err
-	}
-	defer keys.Close()
-	fields, parts := d.keyFileFields(), len(d.key)
-	// Keys issued under another natural key stay on file, for the day that it comes back.
-	sameName := func(a, b formats.Field) bool { return formats.NameKey(a.Name) == formats.NameKey(b.Name) }
-	if !slices.EqualFunc(keys.Fields(), fields, sameName) {
-		return nil
-	}
-	reader, err := keys.Read(fields, 0)
-	if err != nil {
-		return err
-	}
-	b, whole := d.book, true
-	type item = flow.Item[struct{}]
-	err = flow.Splits(ctx, reader, 1, flow.Stage[item]{Ordered: true, Do: func(it *item) (err error) {
-		columns := make([]*formats.Column, len(fields))
-		for i := range columns {
-			if columns[i], err = it.Column(i); err != nil {
-				return err
-			}
-		}
-		issued, starts, batches := columns[parts], columns[parts+1], columns[parts+2]
-		whole = whole && len(it.Bad()) == 0
-		for row := range it.Rows {
-			// After a change of types, a key that they cannot hold stands for nobody.
-			if issued.IsNull(row) || d.rules().IsBlank(columns[:parts], row) {
-				continue
-			}
-			start := int64(lookup.Always)
-			if !starts.IsNull(row) {
-				start = starts.Int(row)
-			}
-			b.ledger.Restore(columns[:parts], issued, row, start)
-			b.owners, b.batches = append(b.owners, int32(d.number)), append(b.batches, int32(batches.Int(row)))
-			if !issued.Type.InBytes() {
-				b.counter.Use(issued.Int(row))
-			}
-		}
-		return nil
-	}})
-	if whole {
-		d.keyFiles = append(d.keyFiles, file)
-	}
-	return err
-}
 
 // reconcile compares the issued keys with the extract.
 func (d *Dimension) reconcile(ctx context.Context) error {
@@ -211,6 +72,9 @@ func (d *Dimension) OutstandingByBatch() map[int]int64 {
 // BatchOf returns the batch that inferred a member of the ledger.
 func (d *Dimension) BatchOf(member int) int { return int(d.book.batches[member]) }
 
+// HasEarlierMembers reports whether any member was inferred before this batch.
+func (d *Dimension) HasEarlierMembers() bool { return d.book != nil && d.book.restored > 0 }
+
 // IsEarlier reports whether a member of the ledger was inferred before this batch.
 func (d *Dimension) IsEarlier(member int) bool { return member < d.book.restored }
 
@@ -261,9 +125,30 @@ func (d *Dimension) checkNewKeys(ctx context.Context) error {
 	if _, err := d.Ledger.Members(); err != nil {
 		return d.explain(ctx, err)
 	}
+	if err := d.checkOtherBooks(); err != nil {
+		return err
+	}
 	err := d.explain(ctx, d.Ledger.CheckAgainst(d.Index))
 	if collision, ok := errors.AsType[*fault.Error](err); ok {
 		collision.Problem = strings.Replace(collision.Problem, "factkey issued it", "factkey would issue it", 1)
 	}
 	return err
+}
+
+// checkOtherBooks refuses a new key that the table has given to a member with another natural key.
+func (d *Dimension) checkOtherBooks() error {
+	for _, other := range d.book.books {
+		if other == d.book {
+			continue
+		}
+		theirs, _ := other.ledger.Members() // a collision among those is for their own dimension to report
+		for member := d.book.restored; member < d.Ledger.Len(); member++ {
+			if at, taken := theirs[lookup.SurrogateAt(d.Ledger.Surrogate, member)]; taken {
+				return fault.New(fault.Data, "the inferred members %s of %s and %s of %s are rows of one table, and would both get the key %s",
+					QuoteKey(d.Ledger.Key, member), d.Name, QuoteKey(other.ledger.Key, at), d.set.All[other.owners[at]].Name, value.Text(d.Ledger.Surrogate, member)).
+					Fix("add one of them to the extract, or set `new_keys: negative` on one of the dimensions")
+			}
+		}
+	}
+	return nil
 }

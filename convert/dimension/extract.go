@@ -281,7 +281,10 @@ func (r *reading) convert(split formats.Split, p *part) error {
 			return err
 		}
 		if k.asTime {
-			if bad := value.CastKey(&p.scratch[i], column, r.typeOf(k), inputs.Settings(&r.Table), nil); len(bad) > 0 {
+			bad := value.CastKey(&p.scratch[i], column, r.typeOf(k), inputs.Settings(&r.Table), nil)
+			// PostgreSQL's words for an open end stay NULL.
+			open := map[bool]string{true: "-infinity", false: "infinity"}[k.column == r.from]
+			if bad = slices.DeleteFunc(bad, func(row int32) bool { return value.Text(column, int(row)) == open }); len(bad) > 0 {
 				text := value.Text(column, int(bad[0]))
 				p.fault = fault.New(fault.Data, "%s is not a date or time", fault.Quote(text)).Fix("correct it, or set csv.date_format, or list it in csv.nulls if it means an open end")
 				if value.IsSerial([]byte(text)) {

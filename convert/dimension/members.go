@@ -25,7 +25,7 @@ const (
 // repaired, no published fact has a superseded key any more.
 func (s *Set) Describe(ctx context.Context, record *batch.Record, repaired bool) error {
 	for _, d := range s.All {
-		state := &batch.Dimension{Columns: d.Columns, Rules: batch.RulesOf(d.Dimension), Extract: d.Inputs, Repaired: d.Superseded}
+		state := &batch.Dimension{Columns: d.Columns, Rules: batch.RulesOf(d.Dimension), Filter: d.filter(), Extract: d.Inputs, Repaired: d.Superseded}
 		record.Dimensions[d.Name], record.Inferred[d.Name] = state, 0
 		if !repaired && !d.isFirst() {
 			state.Repaired = d.earlier.Repaired
@@ -35,6 +35,11 @@ func (s *Set) Describe(ctx context.Context, record *batch.Record, repaired bool)
 		}
 		if err := d.checkNewKeys(ctx); err != nil {
 			return err
+		}
+		for _, name := range d.adopted {
+			if former := *s.env.Out.State.Dimensions[name]; s.env.Refresh {
+				former.Special, record.Dimensions[name] = nil, &former // its inferred/ folder goes
+			}
 		}
 		state.Lowest, state.Highest = d.book.counter.Lowest, d.book.counter.Highest
 		for _, member := range d.book.special {
@@ -91,6 +96,9 @@ func (d *Dimension) stageMembers(ctx context.Context, target table.Target) (adde
 	members := d.members(d.book.restored)
 	if env.Refresh {
 		members, removed = d.members(0), published
+		for _, name := range d.adopted {
+			removed = append(removed, env.Out.State.FilesIn(batch.Inferred, name)...)
+		}
 	}
 	specials := &formats.Column{Type: d.Unknown.Type}
 	for _, member := range d.book.special {
@@ -200,11 +208,11 @@ func (d *Dimension) appendStarts(column *formats.Column, specials int, members [
 
 func (d *Dimension) stageKeys(ctx context.Context, target table.Target) (added, removed []batch.File, err error) {
 	members := d.members(d.book.restored)
+	if d.renamed && len(d.keyFiles) > 0 || len(members) > 0 && len(d.keyFiles) >= mostKeyFiles {
+		members, removed = d.members(0), d.keyFiles
+	}
 	if len(members) == 0 {
 		return nil, nil, nil
-	}
-	if len(d.keyFiles) >= mostKeyFiles {
-		members, removed = d.members(0), d.keyFiles
 	}
 	fields := d.keyFileFields()
 	layout, err := table.NewLayout(fields, nil, "snappy")

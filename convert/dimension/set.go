@@ -69,6 +69,8 @@ type Dimension struct {
 	book      *book
 	numbering lookup.Numbering
 	keyFiles  []batch.File // those that were restored without loss
+	renamed   bool         // some of those have another name for the dimension or its key columns
+	adopted   []string     // dimensions no longer in the job, whose keys it has
 	closers   []func()
 }
 

@@ -52,6 +52,9 @@ func (res *result) nextRow() int32 { return res.missing[res.next].Row }
 // memberOf returns the ledger's member for a missing key, or -1. Only a written row makes one.
 func (r *Rows) memberOf(s *step, res *result, missing lookup.Missing) (int, error) {
 	row, key := int(missing.Row), res.key
+	if res.actions[row] != infer {
+		return s.dim.Ledger.Find(key, missing), nil
+	}
 	if len(s.awaits) > 0 {
 		// The key holds one that was issued a moment ago, after the probe.
 		given := make([]*formats.Column, len(res.source))

@@ -278,14 +278,13 @@ func (r *Rows) decide() {
 		res := &r.results[i]
 		res.missing, res.next = res.missing[:0], 0
 		for _, row := range res.missed {
-			switch a := res.actions[row]; {
-			case a >= hold:
+			a, match := res.actions[row], res.Rows[row]
+			if r.notable[row] = true; a >= hold {
 				r.mark(row, held+fate(a-hold))
-			case a == infer:
+			}
+			// Whatever the policy, a member that was inferred earlier is no miss.
+			if a == infer || a != skipped && s.dim.HasEarlierMembers() && (match == lookup.NotFound || match == lookup.Ended) {
 				res.missing = append(res.missing, s.dim.Index.Missing(res.key, row, &res.Matches))
-				fallthrough
-			default:
-				r.notable[row] = true
 			}
 		}
 	}

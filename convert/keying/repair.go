@@ -1,6 +1,8 @@
 package keying
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"strconv"
 
@@ -15,15 +17,16 @@ import (
 // RepairPlan is what repairing one fact's published rows needs. Goroutines can share it.
 type RepairPlan struct {
 	*Plan
-	// arrived gives, by step, the ledger's member for each issued key whose member is now in the extract.
+	// arrived gives, by step, the ledger's member for each issued key whose member is now in the
+	// extract, with another key, or with versions or columns to take.
 	arrived []map[lookup.Surrogate]int
-	// superseded says, by step, whether some of those have another key there, or columns to take.
-	superseded []bool
+	// since gives, by step, the first batch that inferred one of those, or 0.
+	since []int
 }
 
 // NewRepairPlan compares the issued keys of each of the fact's dimensions with its extract.
 func NewRepairPlan(p *Plan) *RepairPlan {
-	rp := &RepairPlan{Plan: p, arrived: make([]map[lookup.Surrogate]int, len(p.steps)), superseded: make([]bool, len(p.steps))}
+	rp := &RepairPlan{Plan: p, arrived: make([]map[lookup.Surrogate]int, len(p.steps)), since: make([]int, len(p.steps))}
 	for i, s := range p.steps {
 		if s.key < 0 {
 			continue
@@ -35,7 +38,8 @@ func NewRepairPlan(p *Plan) *RepairPlan {
 				continue
 			}
 			if len(s.takes) > 0 || s.dim.Index.HasHistory() || !ledger.Surrogate.SameValue(member, s.dim.Index.Surrogate, int(row)) {
-				rp.arrived[i][lookup.SurrogateAt(ledger.Surrogate, member)], rp.superseded[i] = member, true
+				rp.arrived[i][lookup.SurrogateAt(ledger.Surrogate, member)] = member
+				rp.since[i] = min(cmp.Or(rp.since[i], math.MaxInt), s.dim.BatchOf(member))
 			}
 		}
 	}
@@ -45,7 +49,11 @@ func NewRepairPlan(p *Plan) *RepairPlan {
 // MayChange reports whether a load's counts leave room for a row to repair.
 func (rp *RepairPlan) MayChange(load *batch.Load) bool {
 	for i := range rp.steps {
-		if i >= len(load.Lookups) || load.Rekeyed > 0 || load.Lookups[i].Unknown > 0 || (load.Lookups[i].Inferred > 0 || load.LoadedBack) && rp.superseded[i] {
+		// An earlier rekey may have given a dependent lookup keys that the counts do not show.
+		if i >= len(load.Lookups) || load.Rekeyed > 0 && len(rp.steps[i].upstream) > 0 || load.Lookups[i].Unknown > 0 {
+			return true
+		}
+		if (load.Lookups[i].Inferred > 0 || load.LoadedBack) && rp.since[i] > 0 && rp.since[i] <= load.Batch {
 			return true
 		}
 	}
@@ -218,9 +226,9 @@ func (r *Repair) repairStep(i, rows int) error {
 	}
 	for at, row := range r.rows {
 		_, isDependent := slices.BinarySearch(dependent, row)
-		if match := r.matches[at]; match >= 0 {
+		if match := r.matches[at]; match >= 0 && (isDependent || r.awaitsMember(s, keys, row, match)) {
 			err = r.assign(i, row, s.dim.Index.Surrogate, int(match), func(t take) (*formats.Column, int) { return t.values, int(match) })
-		} else if isDependent {
+		} else if match < 0 && isDependent {
 			err = r.assignMiss(i, row, at, given)
 		}
 		if err != nil {
@@ -228,6 +236,22 @@ func (r *Repair) repairStep(i, rows int) error {
 		}
 	}
 	return nil
+}
+
+// awaitsMember reports whether a row lacks the key of the member that it now matches, or has
+// that key with the taken values of a placeholder. Any other row matched when it was written, and
+// keeps the values of that time.
+func (r *Repair) awaitsMember(s *step, keys *formats.Column, row, match int32) bool {
+	if !keys.SameValue(int(row), s.dim.Index.Surrogate, int(match)) {
+		return true
+	}
+	return !slices.ContainsFunc(s.takes, func(t take) bool {
+		column, err := r.slot(t.slot)
+		if err != nil || column.Type.Kind == formats.Opaque {
+			return false // assign reports it
+		}
+		return !column.IsNull(int(row)) && (t.inferred == nil || !column.SameValue(int(row), t.inferred, 0))
+	})
 }
 
 // assignMiss handles a lookup whose new input is not found. The row is published already, so

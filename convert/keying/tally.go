@@ -101,7 +101,7 @@ func (p *Plan) CheckMissing(i int, c batch.LookupCounts) *fault.Error {
 	switch limit := s.MaxMissing; {
 	case limit == nil:
 		guarded := s.OnMissing == job.Infer || s.OnMissing == job.Unknown
-		tooMany = guarded && (c.Keys >= manyKeys && 2*c.Missed > c.Keys || c.Keys >= fewKeys && c.Missed == c.Keys)
+		tooMany = guarded && (c.Keys >= manyKeys && 2*c.Missed > c.Keys || c.Missed >= fewKeys && (c.Missed == c.Keys || c.Matched == 0))
 	case limit.Percent:
 		// The margin keeps a share that is exactly the limit from failing by rounding.
 		tooMany = missed*100 > limit.Amount*keys*(1+1e-12)

@@ -19,6 +19,7 @@ type dimension struct {
 	keyer rules.Keyer
 	// family holds the dimensions that share this one's surrogate keys, itself first.
 	family []*dimension
+	group  *dimension // the first of those that share its inferred members
 
 	extract []batch.Input
 	changed bool   // since the latest batch read it

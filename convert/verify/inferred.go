@@ -49,6 +49,7 @@ func (v *verifier) loadInferred(all []*dimension) error {
 				}
 			}
 		}
+		d.joinTwins(all)
 		if err := v.readIssued(d); err != nil {
 			return err
 		}
@@ -61,13 +62,25 @@ func (v *verifier) loadInferred(all []*dimension) error {
 	return nil
 }
 
+// joinTwins adds the dimension to the first group of its family that has its natural key and no
+// `where` but its own. Those before it in the job have their groups.
+func (d *dimension) joinTwins(all []*dimension) {
+	d.group = d
+	clashes := func(twin *dimension) bool {
+		return len(d.Where) > 0 && len(twin.Where) > 0 && !reflect.DeepEqual(d.Where, twin.Where)
+	}
+	for _, other := range all[:slices.Index(all, d)] {
+		sameKey := slices.Equal(d.state.Rules.NaturalKey, other.state.Rules.NaturalKey) && reflect.DeepEqual(d.keyer, other.keyer)
+		if sameKey && slices.Contains(d.family, other) && !slices.ContainsFunc(other.twins(), clashes) {
+			d.group = other.group
+			return
+		}
+	}
+}
+
 // twins returns the dimensions that share this one's inferred members, itself first.
 func (d *dimension) twins() []*dimension {
-	return slices.DeleteFunc(slices.Clone(d.family), func(other *dimension) bool {
-		a, b := d.state.Rules, other.state.Rules
-		return !slices.Equal(a.NaturalKey, b.NaturalKey) || a.ValidFrom != b.ValidFrom || a.ValidTo != b.ValidTo ||
-			!reflect.DeepEqual(d.keyer, other.keyer) || !reflect.DeepEqual(d.Where, other.Where)
-	})
+	return slices.DeleteFunc(slices.Clone(d.family), func(other *dimension) bool { return other.group != d.group })
 }
 
 func (v *verifier) readIssued(d *dimension) error {
@@ -215,7 +228,9 @@ func (d *dimension) issuedFor() map[string]string {
 func (v *verifier) oldestLoad() int {
 	oldest := v.out.State.Batch
 	for _, load := range v.out.State.Loads {
-		oldest = min(oldest, load.Batch)
+		if !load.Withdrawn {
+			oldest = min(oldest, load.Batch)
+		}
 	}
 	return oldest
 }
