@@ -149,8 +149,13 @@ func withWorkspace(least, most int, do func(*cli.Context, *convert.Workspace) er
 }
 
 func printJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, fault.PrintableJSON(encoded.String()))
+	return err
 }

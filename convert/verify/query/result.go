@@ -135,16 +135,7 @@ func (j *jsonLayout) finish() { fmt.Fprint(j.w, "\n]\n") }
 
 func jsonString(text string) string {
 	quoted, _ := json.Marshal(text)
-	var out strings.Builder
-	for _, r := range string(quoted) {
-		// Marshal leaves the controls from DEL on, which terminals obey too.
-		if unicode.IsControl(r) {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
+	return fault.PrintableJSON(string(quoted))
 }
 
 // tableLayout aligns columns for a terminal. The first rows set their widths, so a long result streams.
