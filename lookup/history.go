@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/factkey/factkey/formats"
 )
@@ -20,8 +21,11 @@ type Version struct {
 	Row, Leader int32
 }
 
+const versionBytes = int(unsafe.Sizeof(Version{}))
+
 // History lists the versions of every key.
 type History struct {
+	Keys int
 	// The versions of the key led by row r are Versions[Starts[r]:Starts[r+1]], in order and disjoint.
 	Starts   []uint32  `json:"-"`
 	Versions []Version `json:"-"`
@@ -48,19 +52,21 @@ func (x *Index) resolve(m *Matches, when When) {
 	if when.Times != nil && when.Times.Type.Kind == formats.Date {
 		scale = formats.MicrosPerDay
 	}
-	var groups [blockRows]struct{ start, count uint32 }
+	starts, counts := &m.places, &m.words
+	// Bring in a typical key's versions, or if it has many, the middle one, where the search begins.
+	typical := len(h.Versions) / max(h.Keys, 1)
+	reach, middle := min(max(typical, 1), 4)*versionBytes, h.Versions
+	if typical > 4 {
+		reach, middle = 1, h.Versions[typical/2:]
+	}
 	for from := 0; from < len(rows); from += blockRows {
 		block := rows[from:min(from+blockRows, len(rows))]
+		formats.Prefetch(h.Starts, block, 8)
 		for i, leader := range block {
-			if leader >= 0 {
-				groups[i].start, groups[i].count = h.Starts[leader], h.Starts[leader+1]-h.Starts[leader]
-			}
+			at := max(leader, 0)
+			starts[i], counts[i] = h.Starts[at], h.Starts[min(int(at)+1, len(h.Starts)-1)]-h.Starts[at]
 		}
-		for _, group := range groups[:len(block)] {
-			if group.count > 0 {
-				m.touched |= byte(h.Versions[group.start].Row | h.Versions[group.start+group.count-1].Row)
-			}
-		}
+		formats.Prefetch(middle, starts[:len(block)], reach)
 		for i, leader := range block {
 			if leader < 0 {
 				continue
@@ -73,7 +79,7 @@ func (x *Index) resolve(m *Matches, when When) {
 				}
 				t = when.Times.Int(from+i) * scale
 			}
-			if versions := h.Versions[groups[i].start:][:groups[i].count]; len(versions) > 0 {
+			if versions := h.Versions[starts[i]:][:counts[i]]; len(versions) > 0 {
 				if v := &versions[lastStarted(versions, t)]; v.From <= t && t < v.To {
 					block[i] = v.Row
 					continue

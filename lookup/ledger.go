@@ -51,7 +51,6 @@ type Ledger struct {
 
 	comparer comparer
 	slots    []uint64 // the high half of the hash, then member+1
-	touched  uint64
 }
 
 // NewLedger returns an empty ledger.
@@ -92,13 +91,31 @@ func (l *Ledger) Describe(key []*formats.Column, row int, start int64) Missing {
 
 func (l *Ledger) home(hash uint64) int { return int(hash >> 32 * uint64(len(l.slots)) >> 32) }
 
+// PrefetchKeys is the most keys that Prefetch takes.
+const PrefetchKeys = 256
+
 // Prefetch starts to load what finding these keys will need.
 func (l *Ledger) Prefetch(keys []Missing) {
-	var touched uint64
-	for _, key := range keys {
-		touched |= l.slots[l.home(key.hash)]
+	var block [PrefetchKeys]uint32
+	places := block[:len(keys)]
+	for i, key := range keys {
+		places[i] = uint32(l.home(key.hash))
 	}
-	l.touched = touched
+	formats.Prefetch(l.slots, places, 1)
+	for i, slot := range places {
+		places[i] = uint32(l.slots[slot]) - 1 // the likely member
+	}
+	formats.Prefetch(l.Starts, places, 1)
+	for _, column := range []*formats.Column{l.Surrogate, l.Key[0]} {
+		formats.Prefetch(column.Ints, places, 1)
+		formats.Prefetch(column.Spans, places, 1)
+	}
+	for i, member := range places {
+		if spans := l.Key[0].Spans; int(member) < len(spans) {
+			places[i] = spans[member].Start
+		}
+	}
+	formats.Prefetch(l.Key[0].Data, places, shortBytes)
 }
 
 // search returns the first member with the key that accept takes, or -1.

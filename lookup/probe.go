@@ -21,12 +21,13 @@ type Matches struct {
 	// Folded lists the rows whose key differs from the one found in case or padding.
 	Folded []int32
 
-	hasher  blockHasher
-	words   [blockRows]uint32
-	entries *Matches // of a dictionary
-	marks   []bool
-	flat    formats.Column
-	touched byte // gives loads that only warm the cache somewhere to go
+	hasher       blockHasher
+	words        [blockRows]uint32
+	entries      *Matches // of a dictionary
+	marks        []bool
+	flat         formats.Column
+	spans, given [blockRows]formats.Span
+	places       [blockRows]uint32
 }
 
 // probe finds the leader of each key. The parts have the types of the table's.
@@ -139,12 +140,13 @@ func (t *table) probeBlock(key []*formats.Column, from int, hashes []uint64, m *
 	rows, words := m.Rows[from:from+len(hashes)], m.words[:len(hashes)]
 	slots, rowMask := t.Words, t.rowMask()
 	for i, hash := range hashes {
-		words[i] = slots[hash>>32*uint64(len(slots))>>32]
+		words[i] = uint32(t.home(hash))
 	}
+	formats.Prefetch(slots, words, 1)
 	for i, hash := range hashes {
-		word := words[i]
+		word := slots[words[i]]
 		if (word^uint32(hash))&^rowMask != 0 {
-			for slot := t.home(hash); word != 0 && (word^uint32(hash))&^rowMask != 0; word = slots[slot] {
+			for slot := int(words[i]); word != 0 && (word^uint32(hash))&^rowMask != 0; word = slots[slot] {
 				slot = t.after(slot)
 			}
 		}
@@ -163,6 +165,11 @@ func (t *table) probeBlock(key []*formats.Column, from int, hashes []uint64, m *
 		}
 	}
 	for _, i := range doubts {
+		// Most differ only in case or padding, which shows without another look at the table.
+		if t.Width > 0 && m.hasher.sameText(t.key[0].Type, t.key[0].Data[m.spans[i].Start:m.spans[i].End], key[0].Bytes(from+int(i))) {
+			rows[i], m.Folded = int32(m.spans[i].Start/uint32(t.Width)), append(m.Folded, int32(from)+int32(i))
+			continue
+		}
 		var folded bool
 		if _, rows[i], folded = t.find(&m.hasher.comparer, key, from+int(i), hashes[i]); folded {
 			m.Folded = append(m.Folded, int32(from)+int32(i))
@@ -172,6 +179,7 @@ func (t *table) probeBlock(key []*formats.Column, from int, hashes []uint64, m *
 
 func checkInts(ours, theirs *formats.Column, from int, rows []int32, doubts []uint32) []uint32 {
 	values := ours.Ints
+	formats.Prefetch(values, rows, 1)
 	for i, row := range rows {
 		if row >= 0 && values[row] != theirs.Int(from+i) {
 			rows[i], doubts = NotFound, append(doubts, uint32(i))
@@ -181,27 +189,24 @@ func checkInts(ours, theirs *formats.Column, from int, rows []int32, doubts []ui
 }
 
 func (t *table) checkBytes(ours, theirs *formats.Column, from int, rows []int32, doubts []uint32, m *Matches) []uint32 {
-	var block [blockRows]formats.Span
-	spans, data, width := block[:len(rows)], ours.Data, uint32(t.Width)
+	spans, starts, data, width := m.spans[:len(rows)], m.places[:len(rows)], ours.Data, uint32(t.Width)
 	if len(data) == 0 {
 		return doubts
 	}
-	for i, row := range rows {
-		if row := uint32(max(row, 0)); width > 0 {
-			spans[i] = formats.Span{Start: row * width, End: row*width + width}
-		} else {
-			spans[i] = ours.Spans[row]
+	if width > 0 {
+		for i, row := range rows {
+			starts[i] = uint32(max(row, 0)) * width
+			spans[i] = formats.Span{Start: starts[i], End: starts[i] + width}
+		}
+	} else {
+		formats.Prefetch(ours.Spans, rows, 1)
+		for i, row := range rows {
+			spans[i] = ours.Spans[max(row, 0)]
+			starts[i] = spans[i].Start
 		}
 	}
-	if len(data) > 1<<18 {
-		var touched byte
-		for _, span := range spans {
-			touched |= data[min(int(span.Start), len(data)-1)] | data[max(span.End, 1)-1]
-		}
-		m.touched = touched
-	}
-	var looked [blockRows]formats.Span
-	given, givenData := looked[:len(rows)], theirs.Data
+	formats.Prefetch(data, starts, max(shortBytes, len(data)/ours.Len))
+	given, givenData := m.given[:len(rows)], theirs.Data
 	if theirs.Dict == nil {
 		given = theirs.Spans[from : from+len(rows)]
 	} else {

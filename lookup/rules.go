@@ -141,14 +141,21 @@ func (c *comparer) sameKey(a []*formats.Column, aRow int, b []*formats.Column, b
 		if string(left) == string(right) {
 			continue
 		}
-		rules := c.rules.of(part.Type)
-		c.left, c.right = rules.AppendFolded(c.left[:0], left), rules.AppendFolded(c.right[:0], right)
-		if string(c.left) != string(c.right) {
+		if !c.sameText(part.Type, left, right) {
 			return false, false
 		}
 		folded = true
 	}
 	return true, folded
+}
+
+func (c *comparer) sameText(t formats.Type, a, b []byte) bool {
+	rules := c.rules.of(t)
+	if a, b = rules.Trim(a), rules.Trim(b); string(a) == string(b) {
+		return true
+	}
+	c.left, c.right = rules.AppendFolded(c.left[:0], a), rules.AppendFolded(c.right[:0], b)
+	return string(c.left) == string(c.right)
 }
 
 // IsBlank reports whether a key has a part that is NULL or empty.

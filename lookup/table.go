@@ -127,20 +127,21 @@ func (t *table) insertDense(from, to int, skipped []bool) (repeats []repeat) {
 
 func (t *table) insertHashed(from, to int, skipped []bool) (repeats []repeat) {
 	var hasher blockHasher
+	var homes [blockRows]uint32
 	hasher.start(t.rules, t.key)
 	rowMask := t.rowMask()
 	for ; from < to; from += blockRows {
 		hashes := hasher.block(from, min(from+blockRows, to))
-		// These loads do not wait for each other, so their cache misses overlap.
-		for _, hash := range hashes {
-			atomic.LoadUint32(&t.Words[t.home(hash)])
+		for i, hash := range hashes {
+			homes[i] = uint32(t.home(hash))
 		}
+		formats.Prefetch(t.Words, homes[:len(hashes)], 1)
 		for i, hash := range hashes {
 			row, tag := from+i, uint32(hash)&^rowMask
 			if hash == blankHash || marked(skipped, row) {
 				continue
 			}
-			for slot := t.home(hash); ; slot = t.after(slot) {
+			for slot := int(homes[i]); ; slot = t.after(slot) {
 				word := atomic.LoadUint32(&t.Words[slot])
 				if word == 0 {
 					if atomic.CompareAndSwapUint32(&t.Words[slot], 0, tag|uint32(row+1)) {

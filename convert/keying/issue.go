@@ -6,9 +6,6 @@ import (
 	"github.com/factkey/factkey/lookup"
 )
 
-// prefetchKeys is how many keys ahead the ledger starts loading.
-const prefetchKeys = 64
-
 // issueKeys gives the written rows the keys of their inferred members, by row and then by lookup.
 // It returns, for each lookup, how many counted rows have a member of an earlier batch.
 func (r *Rows) issueKeys() (earlier []int64, err error) {
@@ -29,8 +26,8 @@ func (r *Rows) issueKeys() (earlier []int64, err error) {
 		}
 		i := waiting[first]
 		s, res := steps[i], &r.results[i]
-		if res.next%prefetchKeys == 0 {
-			s.dim.Ledger.Prefetch(res.missing[res.next:min(res.next+prefetchKeys, len(res.missing))])
+		if res.next%lookup.PrefetchKeys == 0 {
+			s.dim.Ledger.Prefetch(res.missing[res.next:min(res.next+lookup.PrefetchKeys, len(res.missing))])
 		}
 		missing := res.missing[res.next]
 		if res.next++; res.next == len(res.missing) {
