@@ -142,7 +142,7 @@ func (c *comparer) hashKey(key []*formats.Column, row int) uint64 {
 }
 
 // blockRows is how many keys are in flight at once: enough to keep memory busy, few enough for the first cache.
-const blockRows = 512
+const blockRows = 256
 
 // blockHasher hashes the keys of some columns a block at a time, and each dictionary entry once.
 type blockHasher struct {

@@ -12,7 +12,8 @@ import (
 // first bytes of a code. The encoders here look for just that, with one probe for each value, and
 // are used where a sample shows that they come close to the general encoder's size.
 const (
-	snappySampleBytes = 32 << 10
+	snappySampleBytes = 32 << 10 // or a sixteenth of a small page
+	snappyLeastBytes  = 32 << 10 // of a page, for sampling to pay
 	snappySlackShare  = 16 // of the general encoder's size, 1/16 more is accepted
 	snappyMaxOffset   = 1<<16 - 1
 	snappyMaxLiteral  = 60 // with a one-byte tag
@@ -39,12 +40,13 @@ func (s *valueSnappy) compress(scratch, body []byte, start int, withLengths bool
 	if withLengths {
 		encode, longestKey = encodeTexts, 7
 	}
-	if values := body[start:]; !s.chosen && len(values) >= 8*snappySampleBytes {
+	if values := body[start:]; !s.chosen && len(values) >= snappyLeastBytes {
+		sample := values[:min(snappySampleBytes, len(values)/16)]
 		s.chosen, s.keyBytes = true, 0
-		scratch = s2.EncodeSnappy(scratch[:cap(scratch)], values[:snappySampleBytes])
+		scratch = s2.EncodeSnappy(scratch[:cap(scratch)], sample)
 		best := len(scratch) + len(scratch)/snappySlackShare
 		for keyBytes := 1; keyBytes <= longestKey; keyBytes++ {
-			if scratch = s.run(encode, scratch[:0], values[:snappySampleBytes], keyBytes); len(scratch) < best {
+			if scratch = s.run(encode, scratch[:0], sample, keyBytes); len(scratch) < best {
 				best, s.keyBytes = len(scratch), keyBytes
 			}
 		}
