@@ -21,9 +21,10 @@ const sampledKeys = 2000
 type loading struct {
 	pending
 	batch.Receipt
-	reused bool
+	reused, converted bool
 
 	input   *source.Table
+	content func() (source.Content, error)
 	writers [destinations]*table.Writer
 	// finished is closed once the receipt is complete or err is set.
 	finished chan struct{}

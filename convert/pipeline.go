@@ -73,12 +73,17 @@ func (l *factLoads) convert(ctx context.Context, loadings []*loading) error {
 			}
 		},
 	}.Run(ctx, l.Threads)
+	for _, t := range loadings {
+		if !t.converted {
+			t.close() // which also ends its hashing
+		}
+	}
 	p.finishing.Wait()
 	if p.ahead != nil {
 		p.ahead.Release()
 	}
 	for i := len(loadings) - 1; i >= 0; i-- {
-		if loadings[i].close(); loadings[i].err != nil {
+		if loadings[i].err != nil {
 			err = loadings[i].err
 		}
 	}
@@ -144,6 +149,10 @@ func (p *pipeline) open(t *loading) (err error) {
 	if t.origin == nil {
 		if err := p.columns.check(t.file, t.input.Fields()); err != nil {
 			return err
+		}
+		if t.content = sync.OnceValues(t.input.Content); !t.input.IsCSV() {
+			// Parquet is hashed by a pass of its own, which need not wait for the conversion.
+			p.finishing.Go(func() { _, _ = t.content() })
 		}
 	}
 	for i, d := range p.destinations {
@@ -226,6 +235,7 @@ func (p *pipeline) append(w *worker) error {
 	}
 	p.report(t, t.file.Info.Size)
 	p.progress.Done += t.file.Info.Size
+	t.converted = true
 	p.slots <- struct{}{}
 	p.finishing.Go(func() {
 		if t.err = flow.Guard(func() error { return p.finish(t) }); t.err != nil {
@@ -279,7 +289,7 @@ func (p *pipeline) finish(t *loading) error {
 // identify records the content of the input that a load has read.
 func (p *pipeline) identify(t *loading) error {
 	if t.origin == nil {
-		content, err := t.input.Content()
+		content, err := t.content()
 		if err != nil {
 			return err
 		}

@@ -23,8 +23,8 @@ import (
 	"github.com/factkey/factkey/formats/store"
 )
 
-// mostThreads caps the default number of threads, since each holds a split in memory.
-const mostThreads = 16
+// DefaultThreads returns the number of cores, up to 16, since each thread holds a split in memory.
+func DefaultThreads() int { return min(runtime.GOMAXPROCS(0), 16) }
 
 // session is one call's view of a job and its output.
 type session struct {
@@ -67,7 +67,7 @@ func (s *session) fillDefaults(ctx context.Context) (err error) {
 	if s.Threads < 0 {
 		return fault.New(fault.Usage, "the number of threads is %d", s.Threads).Fix("give 1 or more")
 	}
-	s.Threads = cmp.Or(s.Threads, min(runtime.GOMAXPROCS(0), mostThreads))
+	s.Threads = cmp.Or(s.Threads, DefaultThreads())
 	if epoch := os.Getenv("SOURCE_DATE_EPOCH"); s.Time.IsZero() && epoch != "" {
 		seconds, err := strconv.ParseInt(epoch, 10, 64)
 		if s.Time = time.Unix(seconds, 0); err != nil || seconds < 0 || s.Time.Year() > 9999 {

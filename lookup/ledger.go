@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -202,6 +203,12 @@ func (l *Ledger) add(key []*formats.Column, m Missing) int {
 	l.Starts = append(l.Starts, m.Start)
 	if 2*l.Len() > len(l.slots) {
 		old := l.slots
+		// Doubling everything now spares the many smaller copies that append would make.
+		l.Starts = slices.Grow(l.Starts, l.Len())
+		for _, column := range append([]*formats.Column{l.Surrogate}, l.Key...) {
+			column.Ints, column.Spans = slices.Grow(column.Ints, len(column.Ints)), slices.Grow(column.Spans, len(column.Spans))
+			column.Data = slices.Grow(column.Data, len(column.Data))
+		}
 		l.slots = formats.Allocate[uint64](2 * len(old))
 		for _, word := range old {
 			if word != 0 {

@@ -124,8 +124,11 @@ func batchOptions(c *cli.Context) (convert.Options, error) {
 		if options.Threads < 1 || options.Threads > mostThreads {
 			return options, fault.New(fault.Usage, "--threads is %d", options.Threads).Fix("give a number from 1 to %d", mostThreads)
 		}
-		runtime.GOMAXPROCS(min(options.Threads, runtime.GOMAXPROCS(0)))
+	} else {
+		options.Threads = convert.DefaultThreads()
 	}
+	// Goroutines that only wait for the disk should not have to wait for a worker as well.
+	runtime.GOMAXPROCS(min(options.Threads, runtime.GOMAXPROCS(0)) + 2)
 	if c.Bool("verify") && options.DryRun {
 		return options, fault.New(fault.Usage, "--verify checks the files that a batch writes, and --dry-run writes none").Fix("leave out one of the two")
 	}

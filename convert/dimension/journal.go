@@ -17,7 +17,7 @@ const (
 
 // TakeJournal returns the members met since it was last called, in order, for Replay. It is called in input order.
 func (s *Set) TakeJournal() []byte {
-	var data []byte
+	data := make([]byte, 0, 24*len(s.journal))
 	for _, e := range s.journal {
 		data = binary.AppendUvarint(data, uint64(e.dimension))
 		data = binary.AppendVarint(data, int64(min(e.member, 0)))

@@ -63,8 +63,15 @@ func (s *split) Decode() (int, error) {
 		}
 	}
 	for i := range s.columns {
-		if column := &s.columns[i]; s.parsers[i] == nil && !anySet(column.Nulls) {
-			column.Nulls = column.Nulls[:0]
+		if column := &s.columns[i]; s.parsers[i] == nil {
+			if s.size >= packedFrom {
+				column.Data = append(column.Data, make([]byte, wideLoad)...)
+			} else {
+				column.Borrow(s.data)
+			}
+			if !anySet(column.Nulls) {
+				column.Nulls = column.Nulls[:0]
+			}
 		}
 	}
 	return len(s.starts), nil
@@ -93,7 +100,6 @@ func (s *split) prepareColumns() {
 			column.Ints = formats.Resize(column.Ints, s.lines)[:0]
 		}
 		if s.parsers[i] == nil {
-			column.Borrow(s.data)
 			column.Nulls = formats.Resize(column.Nulls, s.lines)[:0]
 		}
 	}
@@ -121,6 +127,44 @@ func (s *split) decodeBlock() {
 	// Bad rows copy their text first, since unescaping overwrites it.
 	s.reportBadRows(base)
 	s.unescapeText(base)
+	for i := range s.columns {
+		if s.parsers[i] == nil && s.size >= packedFrom {
+			s.packText(&s.columns[i], base)
+		}
+	}
+}
+
+const (
+	// packedFrom is the size of a split too large to stay in the cache. In smaller ones, text stays in the read buffer.
+	packedFrom = 3 << 20
+	// wideLoad is how many bytes can be read, or here written, from the start of any text.
+	wideLoad = 32
+)
+
+// packText moves a block's values out of the read buffer while it is in the cache. Hashing,
+// comparing and encoding them later then passes over their bytes alone, not over whole records.
+func (s *split) packText(column *formats.Column, base int) {
+	spans, used, size := column.Spans[base:], len(column.Data), 0
+	for _, span := range spans {
+		size += int(span.End - span.Start)
+	}
+	if needed := used + size + wideLoad; needed > cap(column.Data) {
+		// The rows to come are likely to be like those so far.
+		expected := min(int64(s.size), int64(used+size)*int64(s.lines)/int64(column.Len)*9/8)
+		column.Data = append(formats.Allocate[byte](max(needed, int(expected)+wideLoad, min(2*used, s.size)))[:0], column.Data...)
+	}
+	packed, text, at := column.Data[:used+size+wideLoad], s.data, uint32(used)
+	for i, span := range spans {
+		n := span.End - span.Start
+		if n <= wideLoad {
+			*(*[wideLoad]byte)(packed[at:]) = [wideLoad]byte(text[span.Start:])
+		} else {
+			copy(packed[at:], text[span.Start:span.End])
+		}
+		spans[i] = formats.Span{Start: at, End: at + n}
+		at += n
+	}
+	column.Data = packed[:at]
 }
 
 func (s *split) appendText(i int) {

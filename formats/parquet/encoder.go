@@ -13,12 +13,11 @@ type RowGroup struct {
 	rows   int
 	data   []byte
 	chunks []chunk // with offsets into data
+	home   *sync.Pool
 }
 
-var rowGroups = sync.Pool{New: func() any { return new(RowGroup) }}
-
 // Release gives the row group's memory back for reuse.
-func (g *RowGroup) Release() { rowGroups.Put(g) }
+func (g *RowGroup) Release() { g.home.Put(g) }
 
 // Encoder encodes row groups, one column at a time. The zero value is ready for use by one goroutine.
 // The bytes that it makes depend only on the schema, the values and the form of their columns.
@@ -41,10 +40,14 @@ func errMisuse(format string, args ...any) error {
 
 // Begin starts a row group. Each column of the schema must follow, in order, through Add or Copy.
 func (e *Encoder) Begin(s *Schema, rows int) {
-	if e.group == nil {
-		e.group = rowGroups.Get().(*RowGroup)
+	// Groups of one schema are of much the same size, so they share their memory with no others.
+	g, _ := s.groups.Get().(*RowGroup)
+	if g == nil {
+		// Room that is never written to costs nothing, whereas growing would copy and leave garbage.
+		g = &RowGroup{data: make([]byte, 0, rows*len(s.leaves)*8)}
 	}
-	*e.group = RowGroup{rows: rows, data: e.group.data[:0], chunks: e.group.chunks[:0]}
+	*g = RowGroup{rows: rows, data: g.data[:0], chunks: g.chunks[:0], home: &s.groups}
+	e.group = g
 	e.schema, e.column = s, 0
 }
 

@@ -14,7 +14,7 @@ import (
 const (
 	snappySampleBytes = 32 << 10 // or a sixteenth of a small page
 	snappyLeastBytes  = 32 << 10 // of a page, for sampling to pay
-	snappySlackShare  = 16 // of the general encoder's size, 1/16 more is accepted
+	snappySlackShare  = 16       // of the general encoder's size, 1/16 more is accepted
 	snappyMaxOffset   = 1<<16 - 1
 	snappyMaxLiteral  = 60 // with a one-byte tag
 	snappyTableBits   = 13

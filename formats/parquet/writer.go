@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"io"
 	"math/bits"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/factkey/factkey/formats"
@@ -22,6 +23,7 @@ type Schema struct {
 	firstLeaves  []int // of each field, and then the number of leaves
 	elements     []byte
 	elementCount int
+	groups       sync.Pool // of *RowGroup
 }
 
 // NewSchema prepares to write the fields, all as optional columns, with the compression snappy, zstd, gzip or none.

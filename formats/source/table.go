@@ -118,8 +118,8 @@ func (t *Table) Rows() int64 {
 // from any goroutine.
 func (t *Table) Progress() int64 { return min(t.in.consumed.Load(), t.file.Info.Size) }
 
-// Content returns the size and hash of the file. Call it once Next has given io.EOF; splits may
-// still be in use.
+// Content returns the size and hash of the file. For CSV, call it once Next has given
+// io.EOF; for Parquet, at any time. Splits may still be in use.
 func (t *Table) Content() (Content, error) {
 	if t.IsCSV() {
 		return t.digest.finish()
