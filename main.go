@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"github.com/factkey/factkey/convert/cli"
-	_ "github.com/factkey/factkey/convert/cli/heap"
 )
 
 func main() {

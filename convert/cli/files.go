@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/factkey/factkey/convert/cli/heap"
 	"github.com/factkey/factkey/convert/draft"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/convert/prose"
@@ -22,6 +23,7 @@ Save the job in the folder where you ran the command, since its paths start ther
 			if err := needArguments(c, 1, -1); err != nil {
 				return err
 			}
+			heap.Relax()
 			return draft.Job(c.Context, c.App.Writer, c.Args().First(), c.Args().Tail(), draft.Options{})
 		},
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/factkey/factkey/convert"
 	"github.com/factkey/factkey/convert/batch"
+	"github.com/factkey/factkey/convert/cli/heap"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/convert/verify"
 	"github.com/factkey/factkey/formats/fault"
@@ -138,6 +139,7 @@ func batchOptions(c *cli.Context) (convert.Options, error) {
 func verifyBatch(c *cli.Context, progress *meter) func(context.Context, *job.Job, *batch.Output) error {
 	return func(ctx context.Context, j *job.Job, out *batch.Output) error {
 		progress.enter("verifying")
+		heap.Relax()
 		report, err := verify.Run(ctx, j, out, verify.Options{LatestOnly: true})
 		if err != nil || report.OK {
 			return err

@@ -4,6 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/factkey/factkey/convert"
+	"github.com/factkey/factkey/convert/cli/heap"
 	"github.com/factkey/factkey/convert/verify"
 	"github.com/factkey/factkey/formats/fault"
 )
@@ -37,6 +38,7 @@ func runVerify(c *cli.Context, w *convert.Workspace) error {
 			options.ShowSQL = c.App.ErrWriter
 		}
 	}
+	heap.Relax()
 	report, err := verify.Run(c.Context, w.Job, w.Output, options)
 	if err != nil {
 		return err
@@ -59,6 +61,7 @@ inferred_<dimension>, held_<fact>, rejected_<fact> and exceptions.
   factkey sql job.yaml "select * from inferred_customer" --format csv`,
 		Flags: []cli.Flag{outputFlag(), &cli.StringFlag{Name: "format", Value: "table", Usage: "print the result as `FORMAT`: table, csv or json"}},
 		Action: withWorkspace(2, 2, func(c *cli.Context, w *convert.Workspace) error {
+			heap.Relax()
 			return verify.Query(c.Context, w.Job, w.Output, c.Args().Get(1), c.String("format"), c.App.Writer)
 		}),
 	}

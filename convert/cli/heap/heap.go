@@ -1,4 +1,4 @@
-// Package heap paces the garbage collector for the command, unless GOGC is set. Importing it is enough.
+// Package heap paces the garbage collector for the command, unless GOGC is set.
 //
 // It imports next to nothing, so it is initialised before the libraries whose tables would
 // otherwise set off several collections before main has started.
@@ -8,19 +8,41 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
 )
 
 const (
 	// firstPercent puts the first collection at about 100 MB, which a small run never reaches.
 	firstPercent = 2500
-	// The heap of a large run is a few long-lived buffers without pointers, so collecting often is cheap.
-	laterPercent = 25
+	// The heap of a conversion is a few long-lived buffers without pointers, so collecting is cheap,
+	// and garbage is held to a fixed amount rather than to a share of them.
+	garbageBytes = 24 << 20
+	leastPercent = 5
+	usualPercent = 100
 )
 
+var relaxed atomic.Bool
+
 func init() {
-	if os.Getenv("GOGC") != "" {
-		return
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(firstPercent)
+		afterCollection()
 	}
-	debug.SetGCPercent(firstPercent)
-	runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
+}
+
+// Relax goes back to Go's usual pace, for work that makes many small objects.
+func Relax() { relaxed.Store(true) }
+
+func afterCollection() {
+	runtime.AddCleanup(new(*int), func(struct{}) {
+		if relaxed.Load() {
+			debug.SetGCPercent(usualPercent)
+			return
+		}
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		debug.SetGCPercent(int(max(leastPercent, min(usualPercent, 100*garbageBytes/(live[0].Value.Uint64()+1)))))
+		afterCollection()
+	}, struct{}{})
 }
