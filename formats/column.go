@@ -26,7 +26,8 @@ type Column struct {
 
 	Leaves []Leaf // empty when every row is NULL
 
-	borrowed bool // Data belongs to someone else
+	borrowed bool   // Data belongs to someone else
+	spare    []byte // the column's own memory meanwhile
 }
 
 // Leaf is one primitive column of an Opaque column, as Parquet shreds it.
@@ -39,13 +40,16 @@ type Leaf struct {
 // Reset empties the column and keeps its own memory for reuse.
 func (c *Column) Reset(t Type) {
 	if c.borrowed {
-		c.Data = nil
+		c.Data = c.spare
 	}
 	*c = Column{Type: t, Nulls: c.Nulls[:0], Ints: c.Ints[:0], Spans: c.Spans[:0], Data: c.Data[:0], Codes: c.Codes[:0]}
 }
 
 // Borrow points Data at bytes that the column does not own and will never write to.
 func (c *Column) Borrow(data []byte) {
+	if !c.borrowed {
+		c.spare = c.Data
+	}
 	c.Data, c.borrowed = slices.Clip(data), true
 }
 
@@ -90,7 +94,7 @@ func (c *Column) SetNull(row int) {
 func (c *Column) Set(row int, src *Column, srcRow int) {
 	null := src.IsNull(srcRow)
 	if c.Type.InBytes() {
-		c.own()
+		c.Own()
 		c.Spans[row] = c.store(src.Bytes(srcRow))
 	} else {
 		c.Ints[row] = src.Int(srcRow)
@@ -165,15 +169,26 @@ func (c *Column) Repeat(value *Column, n int) {
 	c.Len, c.Dict, c.Codes = n, value, extend(c.Codes, n)
 }
 
-// own copies borrowed values, and only those: the lender may hold far more.
-func (c *Column) own() {
+// Own copies borrowed values end to end, and only those: the lender may hold far more. Values
+// that lay scattered are much quicker to pass over afterwards.
+func (c *Column) Own() {
 	if !c.borrowed {
 		return
 	}
-	lent := c.Data
-	c.Data, c.borrowed = make([]byte, 0, 16*c.Len), false
-	for row, span := range c.Spans {
-		c.Spans[row] = c.store(lent[span.Start:span.End])
+	lent, size := c.Data, 0
+	for _, span := range c.Spans {
+		size += int(span.End - span.Start)
+	}
+	c.Data, c.spare, c.borrowed = Resize(c.spare, size)[:0], nil, false
+	var starts [256]uint32
+	for spans := range slices.Chunk(c.Spans, len(starts)) {
+		for i, span := range spans {
+			starts[i] = span.Start
+		}
+		Prefetch(lent, starts[:len(spans)], size/len(c.Spans)+1)
+		for i, span := range spans {
+			spans[i] = c.store(lent[span.Start:span.End])
+		}
 	}
 }
 

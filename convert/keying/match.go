@@ -154,6 +154,7 @@ func (r *Rows) matchStep(i int) (err error) {
 	} else {
 		if s.key >= 0 {
 			r.given[s.key].Gather(s.dim.Index.Surrogate, res.Rows)
+			r.given[s.key].Own()
 		}
 		for row, match := range res.Rows {
 			if match < 0 {
@@ -163,6 +164,7 @@ func (r *Rows) matchStep(i int) (err error) {
 	}
 	for _, t := range s.takes {
 		r.given[t.slot].Gather(t.values, res.Rows)
+		r.given[t.slot].Own()
 	}
 	policies := s.policies()
 	for _, row := range res.missed {

@@ -2,7 +2,6 @@ package csv
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/value"
@@ -41,10 +40,10 @@ type split struct {
 	problems map[int]string // the wording for a ragged row, by its number of fields
 }
 
-var splitPool = sync.Pool{New: func() any { return new(split) }}
+var splitPool formats.Pool[split]
 
 func takeSplit(p *plan) *split {
-	s := splitPool.Get().(*split)
+	s := splitPool.Get()
 	if s.plan != p {
 		s.plan, s.parsers, s.problems = p, s.parsers[:0], nil
 	}

@@ -3,7 +3,6 @@ package parquet
 import (
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/factkey/factkey/formats"
 )
@@ -13,7 +12,7 @@ type RowGroup struct {
 	rows   int
 	data   []byte
 	chunks []chunk // with offsets into data
-	home   *sync.Pool
+	home   *formats.Pool[RowGroup]
 }
 
 // Release gives the row group's memory back for reuse.
@@ -41,10 +40,10 @@ func errMisuse(format string, args ...any) error {
 // Begin starts a row group. Each column of the schema must follow, in order, through Add or Copy.
 func (e *Encoder) Begin(s *Schema, rows int) {
 	// Groups of one schema are of much the same size, so they share their memory with no others.
-	g, _ := s.groups.Get().(*RowGroup)
-	if g == nil {
-		// Room that is never written to costs nothing, whereas growing would copy and leave garbage.
-		g = &RowGroup{data: make([]byte, 0, rows*len(s.leaves)*8)}
+	g := s.groups.Get()
+	if g.data == nil {
+		// A typical size, since growing from nothing would copy often and leave garbage.
+		g.data = make([]byte, 0, rows*len(s.leaves)*4)
 	}
 	*g = RowGroup{rows: rows, data: g.data[:0], chunks: g.chunks[:0], home: &s.groups}
 	e.group = g

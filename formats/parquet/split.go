@@ -3,7 +3,6 @@ package parquet
 import (
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/factkey/factkey/formats"
 )
@@ -85,7 +84,7 @@ type decodedColumn struct {
 	ready              bool
 }
 
-var splitMemories = sync.Pool{New: func() any { return new(splitMemory) }}
+var splitMemories formats.Pool[splitMemory]
 
 // Decode implements formats.Split.
 func (s *split) Decode() (int, error) { return s.rows, nil }
@@ -118,7 +117,7 @@ func (s *split) Release() {
 // Column implements formats.Split.
 func (s *split) Column(i int) (*formats.Column, error) {
 	if s.memory == nil {
-		s.memory = splitMemories.Get().(*splitMemory)
+		s.memory = splitMemories.Get()
 		s.memory.columns = formats.Resize(s.memory.columns, len(s.reader.columns))
 	}
 	decoded := &s.memory.columns[i]

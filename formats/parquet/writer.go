@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"io"
 	"math/bits"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/factkey/factkey/formats"
@@ -23,7 +22,7 @@ type Schema struct {
 	firstLeaves  []int // of each field, and then the number of leaves
 	elements     []byte
 	elementCount int
-	groups       sync.Pool // of *RowGroup
+	groups       formats.Pool[RowGroup]
 }
 
 // NewSchema prepares to write the fields, all as optional columns, with the compression snappy, zstd, gzip or none.
