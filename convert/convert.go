@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/factkey/factkey/convert/batch"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/store"
 )
 

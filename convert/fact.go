@@ -7,11 +7,11 @@ import (
 
 	"github.com/factkey/factkey/convert/batch"
 	"github.com/factkey/factkey/convert/dimension"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/keying"
 	"github.com/factkey/factkey/convert/prose"
 	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/flow"
 )
 
 // destination is one of the tables that a load writes to.

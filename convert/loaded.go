@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/factkey/factkey/convert/batch"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/inputs"
 	"github.com/factkey/factkey/convert/keying"
 	"github.com/factkey/factkey/convert/table"
@@ -14,6 +13,7 @@ import (
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/csv"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/source"
 )
 

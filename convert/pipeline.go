@@ -7,11 +7,11 @@ import (
 	"sync/atomic"
 
 	"github.com/factkey/factkey/convert/batch"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/keying"
 	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/csv"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/parquet"
 	"github.com/factkey/factkey/formats/source"
 )
@@ -249,8 +249,8 @@ func (p *pipeline) append(w *worker) error {
 }
 
 func (l *factLoads) report(t *loading, done int64) {
-	if l.Options.Progress != nil {
-		l.Options.Progress(Progress{Fact: l.Name, File: t.Load.Input.Name, Done: l.progress.Done + min(done, t.file.Info.Size), Total: l.progress.Total})
+	if l.Progress != nil {
+		l.Progress(Progress{Fact: l.Name, File: t.Load.Input.Name, Done: l.progress.Done + min(done, t.file.Info.Size), Total: l.progress.Total})
 	}
 }
 

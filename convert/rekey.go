@@ -10,11 +10,11 @@ import (
 
 	"github.com/factkey/factkey/convert/batch"
 	"github.com/factkey/factkey/convert/dimension"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/keying"
 	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/formats/csv"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/parquet"
 )
 

@@ -6,13 +6,13 @@ import (
 	"strings"
 
 	"github.com/factkey/factkey/convert/batch"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/inputs"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/convert/keying"
 	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/formats/csv"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/source"
 )
 
@@ -109,14 +109,14 @@ func records(load *batch.Load) int64 { return load.Skipped + load.Counts.Read }
 // selectChanged handles a loaded name that has new content.
 func (s *session) selectChanged(ctx context.Context, sel *selection, file source.File, last *batch.Load, loads []*batch.Load) error {
 	next := pending{file: file}
-	switch {
-	case sel.ChangedFiles == job.ChangedReplace:
+	switch sel.ChangedFiles {
+	case job.ChangedReplace:
 		for _, load := range loads {
 			if load.Input.Name == file.Name {
 				sel.withdrawn = append(sel.withdrawn, load)
 			}
 		}
-	case sel.ChangedFiles == job.ChangedAppend:
+	case job.ChangedAppend:
 		growth, err := source.Grew(ctx, file, last.Input.Content)
 		if err != nil {
 			return err

@@ -16,8 +16,9 @@ var oneText = []formats.Type{formats.Of(formats.String)}
 func issue(l *lookup.Ledger, n lookup.Numbering, key string) (int64, error) {
 	columns := []*formats.Column{texts(key)}
 	missing := l.Describe(columns, 0, lookup.Always)
-	member, err := l.Find(columns, missing), error(nil)
+	member := l.Find(columns, missing)
 	if member < 0 {
+		var err error
 		if member, err = l.Issue(columns, missing, n); err != nil {
 			return 0, err
 		}

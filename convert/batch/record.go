@@ -159,7 +159,7 @@ func (c *Counts) Add(other Counts) {
 
 // LookupCounts says how one lookup fared, over the rows that were not filtered.
 type LookupCounts struct {
-	Name      string `json:"name"` // the key column, or the dimension if there is none
+	Name      string `json:"name"` // the first column that it gives, or else the dimension
 	Dimension string `json:"dimension"`
 	Matched   int64  `json:"matched"`
 	Folded    int64  `json:"matched_by_folding"` // part of Matched

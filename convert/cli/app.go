@@ -13,9 +13,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/factkey/factkey/convert"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/flow"
 )
 
 // Main runs the command and returns its exit status.

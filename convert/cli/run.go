@@ -71,15 +71,7 @@ func runBatch(c *cli.Context, do batchFunc) error {
 	if err := needArguments(c, 1, 1); err != nil {
 		return err
 	}
-	options, err := batchOptions(c)
-	if err != nil {
-		return err
-	}
-	j, err := job.Load(c.Args().First())
-	if err != nil {
-		return err
-	}
-	return reportBatch(c, j, options, do)
+	return withJob(c, func(_ context.Context, j *job.Job, o convert.Options) error { return reportBatch(c, j, o, do) })
 }
 
 // reportBatch makes a batch, and shows its progress, notices and summary as the flags ask.

@@ -33,6 +33,7 @@ func (d *Dimension) cacheDigest() string {
 	var hasher xxh3.Hasher
 	fmt.Fprintln(&hasher, lookup.LayoutVersion, runtime.GOARCH, d.rules(), d.Duplicates, d.key, d.surrogate, d.taken, d.from, d.to)
 	fmt.Fprintf(&hasher, "%#v %q %#v\n", d.CSV, d.Where, d.Columns)
+	fmt.Fprintln(&hasher, d.blankIsDouble(), d.BlankKey)
 	for i, input := range d.Inputs {
 		fmt.Fprintln(&hasher, input.Hash, d.files[i].Partitions)
 	}

@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/factkey/factkey/convert/batch"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/inputs"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/source"
 	"github.com/factkey/factkey/formats/value"
 	"github.com/factkey/factkey/lookup"
@@ -297,6 +297,14 @@ func (r *reading) convert(split formats.Split, p *part) error {
 		}
 		p.columns = append(p.columns, column)
 	}
+	if r.blankIsDouble() {
+		keys := p.columns[slices.Index(r.kept, kept{column: r.surrogate})]
+		for row := range keys.Len {
+			if keys.SameValue(row, r.Blank, 0) {
+				p.excluded = append(p.excluded, int32(row))
+			}
+		}
+	}
 	for i, filter := range r.filters {
 		column, err := split.Column(formats.IndexOfField(r.fields, r.Where[i].Column))
 		if err != nil {
@@ -305,6 +313,12 @@ func (r *reading) convert(split formats.Split, p *part) error {
 		p.excluded = filter.Failing(p.excluded, column, &p.matches)
 	}
 	return nil
+}
+
+// blankIsDouble reports whether `defaults` gives the blank member the natural key of the unknown
+// one. When both are loaded back, the blank one is then set aside rather than refused as a duplicate.
+func (d *Dimension) blankIsDouble() bool {
+	return d.Blank != nil && !d.Blank.SameValue(0, d.Unknown, 0) && !slices.ContainsFunc(d.key, func(at int) bool { return d.defaults[at] == nil })
 }
 
 func (r *reading) collect(p *part, rows, total int) error {
@@ -319,7 +333,7 @@ func (r *reading) collect(p *part, rows, total int) error {
 			return err
 		}
 	}
-	if len(r.filters) > 0 {
+	if len(r.filters) > 0 || r.blankIsDouble() {
 		r.excluded = append(r.excluded, make([]bool, rows)...)
 		for _, row := range p.excluded {
 			r.excluded[r.rows+int(row)] = true

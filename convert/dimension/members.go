@@ -6,10 +6,10 @@ import (
 	"sync"
 
 	"github.com/factkey/factkey/convert/batch"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/value"
 	"github.com/factkey/factkey/lookup"
 )

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/factkey/factkey/convert/batch"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/lookup"
 )
 

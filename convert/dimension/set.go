@@ -7,10 +7,10 @@ import (
 	"fmt"
 
 	"github.com/factkey/factkey/convert/batch"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/inputs"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/source"
 	"github.com/factkey/factkey/lookup"
 )

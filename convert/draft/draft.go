@@ -14,9 +14,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/source"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/value"
 	"github.com/factkey/factkey/lookup"
 )

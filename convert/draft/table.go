@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/inputs"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/csv"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/source"
 )
 

@@ -248,6 +248,9 @@ func (s *step) name() string {
 	if s.As != "" {
 		return s.As
 	}
+	if len(s.Take) > 0 {
+		return s.Take[0].As
+	}
 	return s.dim.Name
 }
 

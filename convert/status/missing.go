@@ -9,11 +9,11 @@ import (
 	"strconv"
 
 	"github.com/factkey/factkey/convert/batch"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/convert/prose"
 	"github.com/factkey/factkey/convert/table"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/csv"
+	"github.com/factkey/factkey/formats/flow"
 )
 
 const (

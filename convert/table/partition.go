@@ -10,9 +10,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/factkey/factkey/convert/batch"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/parquet"
 	"github.com/factkey/factkey/formats/source"
 	"github.com/factkey/factkey/formats/value"

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/factkey/factkey/convert/batch"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/csv"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/parquet"
 	"github.com/factkey/factkey/formats/store/storetest"
 )

@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/factkey/factkey/convert/batch"
-	"github.com/factkey/factkey/convert/flow"
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/parquet"
 	"github.com/factkey/factkey/formats/store"
 )

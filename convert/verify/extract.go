@@ -97,6 +97,14 @@ func (v *verifier) readExtract(d *dimension, files []source.File) (versions []ke
 			return !slices.Contains(keys, key)
 		})
 	}
+	lacksDefault := func(name string) bool {
+		return !slices.ContainsFunc(d.Defaults, func(given job.Default) bool { return formats.NameKey(given.Column) == formats.NameKey(name) })
+	}
+	if d.SurrogateKey != "" && d.BlankKey != d.UnknownKey && !slices.ContainsFunc(d.NaturalKey, lacksDefault) {
+		// The blank member then has the natural key of the unknown one.
+		blank := d.special(d.BlankKey)
+		filters = append(filters, func() bool { return surrogate() == blank })
+	}
 
 	d.taken = map[string]*formats.Column{}
 	for name := range taken {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/csv"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/value"
 )
 
@@ -195,7 +196,7 @@ func (in *inspection) examineWave(ctx context.Context, wave []int, examine func(
 		total += in.files[i].Info.Size
 	}
 	findings := make([]*finding, len(wave))
-	err := forEach(ctx, len(wave), in.Threads, func(k int) (err error) {
+	err := flow.Each(ctx, in.Threads, len(wave), func(k int) (err error) {
 		file := in.files[wave[k]]
 		findings[k], err = examine(ctx, file, 1+int(int64(in.Threads)*file.Info.Size/total))
 		return err

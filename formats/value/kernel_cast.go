@@ -17,7 +17,7 @@ func (c caster) kernel(from, to formats.Type) castKernel {
 		from.IsTime() && to.IsTime() && tick(from) == tick(to):
 		return func(out, in []int64) int { return copy(out, in) }
 	case isFixedPoint(from) && isFixedPoint(to):
-		least, most := signedRange(to)
+		least, most := IntRange(to)
 		if from.Kind == formats.Uint64 {
 			least = 0 // what looks negative is beyond int64
 		}
@@ -26,7 +26,7 @@ func (c caster) kernel(from, to formats.Type) castKernel {
 		}
 		return multiplyKernel(int64(pow10[to.Scale-from.Scale]), least, most)
 	case from.Kind == formats.Float64 && to.IsInteger():
-		return floatToIntegerKernel(signedRange(to))
+		return floatToIntegerKernel(IntRange(to))
 	case from.IsTime() && to.IsTime() && tick(from) > tick(to):
 		return multiplyKernel(tick(from)/tick(to), math.MinInt64, math.MaxInt64)
 	case !c.key:

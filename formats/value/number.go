@@ -249,8 +249,8 @@ func integerRange(kind formats.Kind) (least int64, most uint64) {
 	return math.MinInt64, math.MaxInt64
 }
 
-// signedRange bounds the values of an integer or decimal type that an int64 holds as they are.
-func signedRange(t formats.Type) (least, most int64) {
+// IntRange bounds the values of an integer or decimal type that an int64 holds as they are.
+func IntRange(t formats.Type) (least, most int64) {
 	if t.Kind == formats.Decimal {
 		most = int64(pow10[min(t.Precision, formats.MaxIntPrecision)]) - 1
 		return -most, most

@@ -66,7 +66,7 @@ func (p *Parser) Parse(dst *formats.Column, data []byte, spans []formats.Span, n
 func (p *Parser) parseClean(dst *formats.Column, row int, data []byte, spans []formats.Span) int {
 	switch t := &dst.Type; {
 	case t.IsInteger():
-		least, most := signedRange(*t)
+		least, most := IntRange(*t)
 		return parseIntegers(dst.Ints[row:], data, spans, least, most)
 	case t.Kind == formats.Decimal || t.Kind == formats.Float64:
 		return p.parsePlain(dst, row, data, spans)
@@ -206,7 +206,7 @@ func (p *Parser) setTime(dst *formats.Column, row int, text []byte) bool {
 
 func setCompactDate(dst *formats.Column, row int, days int64) bool {
 	compact, ok := compactDate(days)
-	_, most := signedRange(dst.Type)
+	_, most := IntRange(dst.Type)
 	dst.Ints[row] = compact
 	return ok && compact <= most
 }

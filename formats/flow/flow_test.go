@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/factkey/factkey/convert/flow"
+	"github.com/factkey/factkey/formats/flow"
 )
 
 func TestOrderAndFirstErrorDoNotDependOnScheduling(t *testing.T) {

@@ -40,9 +40,11 @@ func (p Pipeline[W]) Run(ctx context.Context, threads int) error {
 		threads++ // keeps the cores busy while one worker waits its turn
 	}
 	var workers sync.WaitGroup
-	for range threads {
+	for range max(threads, 1) {
 		workers.Go(func() {
-			for worker := new(W); r.work(ctx, worker); {
+			worker := new(W)
+			for more := true; more; {
+				more = r.work(ctx, worker)
 			}
 		})
 	}
@@ -152,7 +154,7 @@ func Each(ctx context.Context, threads, n int, do func(i int) error) error {
 	var taken atomic.Int64
 	var failed atomic.Bool
 	var workers sync.WaitGroup
-	for range min(threads, n) {
+	for range min(max(threads, 1), n) {
 		workers.Go(func() {
 			for !failed.Load() {
 				i := int(taken.Add(1)) - 1
@@ -180,6 +182,7 @@ func Each(ctx context.Context, threads, n int, do func(i int) error) error {
 // Item is a decoded split, with the worker's own scratch memory.
 type Item[W any] struct {
 	formats.Split
+	Index   int // among the reader's splits
 	Rows    int
 	Scratch W
 }
@@ -190,9 +193,11 @@ func Splits[W any](ctx context.Context, reader formats.Reader, threads int, stag
 		item.Rows, err = item.Decode()
 		return err
 	}}
+	next := 0
 	return Pipeline[Item[W]]{
 		Next: func(item *Item[W]) (err error) {
 			item.Split, err = reader.Next()
+			item.Index, next = next, next+1
 			return err
 		},
 		Stages: append([]Stage[Item[W]]{decode}, stages...),
