@@ -2,13 +2,13 @@ package formats
 
 import "unsafe"
 
-// hugePage is the size of the large pages that make big tables cheaper to fault in and to probe.
-const hugePage = 2 << 20
+// From hugeBytes on, large pages make a table cheaper to fault in and to probe. Below, they gain nothing.
+const hugeBytes = 32 << 20
 
 // Allocate is make([]T, n), but asks the system to back a large slice with large pages.
 func Allocate[T any](n int) []T {
 	s := make([]T, n)
-	if bytes := AsBytes(s); len(bytes) >= hugePage {
+	if bytes := AsBytes(s); len(bytes) >= hugeBytes {
 		adviseHugePages(bytes)
 	}
 	return s

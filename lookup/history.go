@@ -21,11 +21,8 @@ type Version struct {
 	Row, Leader int32
 }
 
-const versionBytes = int(unsafe.Sizeof(Version{}))
-
 // History lists the versions of every key.
 type History struct {
-	Keys int
 	// The versions of the key led by row r are Versions[Starts[r]:Starts[r+1]], in order and disjoint.
 	Starts   []uint32  `json:"-"`
 	Versions []Version `json:"-"`
@@ -47,62 +44,63 @@ func (h *History) versionsOf(leader int32) []Version {
 
 // resolve turns leaders into the rows that serve at the times.
 func (x *Index) resolve(m *Matches, when When) {
-	rows := m.Rows
-	h, scale := &x.History, int64(1)
-	if when.Times != nil && when.Times.Type.Kind == formats.Date {
-		scale = formats.MicrosPerDay
-	}
-	starts, counts := &m.places, &m.words
-	// Bring in a typical key's versions, or if it has many, the middle one, where the search begins.
-	typical := len(h.Versions) / max(h.Keys, 1)
-	reach, middle := min(max(typical, 1), 4)*versionBytes, h.Versions
-	if typical > 4 {
-		reach, middle = 1, h.Versions[typical/2:]
-	}
-	for from := 0; from < len(rows); from += blockRows {
-		block := rows[from:min(from+blockRows, len(rows))]
-		formats.Prefetch(h.Starts, block, 8)
+	for from := 0; from < len(m.Rows); from += blockRows {
+		block := m.Rows[from:min(from+blockRows, len(m.Rows))]
+		times, at, left := m.times[:len(block)], m.places[:len(block)], m.words[:len(block)]
+		when.fill(times, from)
+		formats.Prefetch(x.Starts, block, 8)
 		for i, leader := range block {
-			at := max(leader, 0)
-			starts[i], counts[i] = h.Starts[at], h.Starts[min(int(at)+1, len(h.Starts)-1)]-h.Starts[at]
+			if at[i], left[i] = 0, 0; leader >= 0 {
+				at[i], left[i] = x.Starts[leader], x.Starts[leader+1]-x.Starts[leader]
+			}
 		}
-		formats.Prefetch(middle, starts[:len(block)], reach)
+		x.findLastStarted(times, at, left, m.middles[:len(block)])
 		for i, leader := range block {
-			if leader < 0 {
-				continue
+			switch t := times[i]; {
+			case leader < 0:
+			case when.Times != nil && when.Times.IsNull(from+i):
+				block[i] = NoVersion
+			case left[i] > 0 && x.Versions[at[i]].From <= t && t < x.Versions[at[i]].To:
+				block[i] = x.Versions[at[i]].Row
+			default:
+				block[i] = x.uncovered(leader, t, when)
 			}
-			t := when.Now
-			if when.Times != nil {
-				if when.Times.IsNull(from + i) {
-					block[i] = NoVersion
-					continue
-				}
-				t = when.Times.Int(from+i) * scale
-			}
-			if versions := h.Versions[starts[i]:][:counts[i]]; len(versions) > 0 {
-				if v := &versions[lastStarted(versions, t)]; v.From <= t && t < v.To {
-					block[i] = v.Row
-					continue
-				}
-			}
-			block[i] = x.uncovered(leader, t, when)
 		}
 	}
 }
 
-// lastStarted returns the last version that starts by t, or the first. It does not branch on the
-// times, which a processor could not predict.
-func lastStarted(versions []Version, t int64) int {
-	at := 0
-	for left := len(versions); left > 1; {
-		half := left / 2
-		// Halving both times keeps their difference from overflowing; the low bits settle a tie.
-		from := versions[at+half].From
-		later := (t>>1 - from>>1 - (from&^t)&1) >> 63
-		at += half &^ int(later)
-		left -= half
+// fill gives the times of some rows, from one on, in microseconds.
+func (w When) fill(times []int64, from int) {
+	scale := int64(1)
+	if w.Times != nil && w.Times.Type.Kind == formats.Date {
+		scale = formats.MicrosPerDay
 	}
-	return at
+	for i := range times {
+		if times[i] = w.Now; w.Times != nil {
+			times[i] = w.Times.Int(from+i) * scale
+		}
+	}
+}
+
+// findLastStarted narrows each range of left versions from at to the last that starts by its time,
+// or else the first. The binary searches advance together, so that their cache misses overlap, and
+// do not branch on the times, which a processor could not predict.
+func (h *History) findLastStarted(times []int64, at, left, middles []uint32) {
+	versions := h.Versions
+	for longest := slices.Max(left); longest > 1; longest -= longest / 2 {
+		for i := range middles {
+			middles[i] = at[i] + left[i]/2
+		}
+		formats.Prefetch(versions, middles, int(unsafe.Sizeof(Version{})))
+		for i, t := range times {
+			half := left[i] / 2
+			// Halving both times keeps their difference from overflowing; the low bits settle a tie.
+			from := versions[min(int(middles[i]), len(versions)-1)].From
+			later := (t>>1 - from>>1 - (from&^t)&1) >> 63
+			at[i] += half &^ uint32(later)
+			left[i] -= half
+		}
+	}
 }
 
 // uncovered gives the match of a known key at a time that none of its versions covers.

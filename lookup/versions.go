@@ -36,7 +36,6 @@ func (b *builder) buildHistory(repeats []repeat) {
 				}
 			}
 			b.addVersions(versions)
-			b.Keys++
 		}
 		b.Starts[leader+1] = uint32(len(b.Versions))
 	}

@@ -83,5 +83,9 @@ func (d *Dimension) explainCollision(ctx context.Context, c *lookup.Collision) e
 	err := d.errorAt(ctx, c.Row)
 	err.Column, err.Value = d.SurrogateKey, key
 	err.Problem = fmt.Sprintf("the extract gives key %s to %s, but factkey issued it to the inferred member %s of %s", key, QuoteKey(d.Index.Key, c.Row), ours, d.Name)
-	return err.Fix("give %s another key in the warehouse; `new_keys: negative` keeps clear of the keys that it issues", QuoteKey(d.Index.Key, c.Row))
+	err = err.Fix("give %s another key in the warehouse, even if it is the inferred member under a corrected code", QuoteKey(d.Index.Key, c.Row))
+	if d.numbering.Scheme == lookup.Next {
+		err.Remedy += "; `new_keys: negative` keeps clear of the keys that the warehouse issues"
+	}
+	return err
 }

@@ -102,11 +102,17 @@ type collector interface {
 	column() (*formats.Column, error)
 }
 
-type memoryCollector struct{ formats.Column }
+type memoryCollector struct {
+	formats.Column
+	threads int
+}
 
 func (c *memoryCollector) add(rows *formats.Column, total int) error {
 	if c.Len+rows.Len > max(cap(c.Ints), cap(c.Spans)) && c.Type.Kind != formats.Opaque {
 		c.reserve(rows, max(total, 2*c.Len, c.Len+rows.Len))
+		if c.Len == 0 && total > 0 {
+			c.touch()
+		}
 	}
 	c.Append(rows)
 	return checkSize(len(c.Data))
@@ -128,6 +134,21 @@ func (c *memoryCollector) reserve(rows *formats.Column, n int) {
 	c.Data = append(formats.Allocate[byte](estimate)[:0], c.Data...)
 }
 
+// touch has the system supply the pages of an empty column on all threads. Appending, which is
+// serial, would otherwise spend most of its time waiting for them.
+func (c *memoryCollector) touch() {
+	const page, share = 4 << 10, 8 << 20
+	// Data has room to spare, which may never be needed.
+	for _, memory := range [][]byte{formats.AsBytes(c.Ints[:cap(c.Ints)]), formats.AsBytes(c.Spans[:cap(c.Spans)]), c.Data[:cap(c.Data)*2/3]} {
+		_ = flow.Each(context.Background(), c.threads, len(memory)/share, func(i int) error {
+			for at := i * share; at < (i+1)*share; at += page {
+				memory[at] = 0
+			}
+			return nil
+		})
+	}
+}
+
 func (c *memoryCollector) column() (*formats.Column, error) { return &c.Column, nil }
 
 func checkSize(bytes int) error {
@@ -140,7 +161,7 @@ func checkSize(bytes int) error {
 func (d *Dimension) indexInMemory(ctx context.Context) error {
 	var collectors []collector
 	for _, k := range d.keptColumns() {
-		collectors = append(collectors, &memoryCollector{formats.Column{Type: d.typeOf(k)}})
+		collectors = append(collectors, &memoryCollector{formats.Column{Type: d.typeOf(k)}, d.set.env.Threads})
 	}
 	return d.build(ctx, collectors, nil)
 }

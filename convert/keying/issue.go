@@ -1,6 +1,7 @@
 package keying
 
 import (
+	"github.com/factkey/factkey/convert/dimension"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
@@ -49,22 +50,29 @@ func (res *result) nextRow() int32 { return res.missing[res.next].Row }
 // memberOf returns the ledger's member for a missing key, or -1. Only a written row makes one.
 func (r *Rows) memberOf(s *step, res *result, missing lookup.Missing) (int, error) {
 	row, key := int(missing.Row), res.key
-	if res.actions[row] != infer {
-		return s.dim.Ledger.Find(key, missing), nil
-	}
+	infers := res.actions[row] == infer
 	if len(s.awaits) > 0 {
-		// The key holds one that was issued a moment ago, after the probe.
+		// The key may hold one that was issued a moment ago, after the probe.
 		given := make([]*formats.Column, len(res.source))
 		for i, part := range res.source {
 			given[i] = &formats.Column{Type: part.Type}
 			given[i].AppendRow(part, row)
 		}
-		if r.oneRow.castKey(s, given, r.plan.settings); len(r.oneRow.bad) > 0 {
+		r.oneRow.castKey(s, given, r.plan.settings)
+		key = r.oneRow.key
+		switch {
+		case len(r.oneRow.bad) > 0 && infers:
 			return -1, fault.New(fault.Data, "the key of %s cannot hold the inferred key that this lookup reads", s.dim.Name).
 				Fix("declare a wider type for it in `types`")
+		case r.fates[row] == written && res.Rows[row] == lookup.NotFound && s.dim.Index.MemberOf(key, 0) >= 0:
+			owner := r.plan.steps[s.awaits[0]].dim.Name
+			return -1, fault.New(fault.Data, "%s is the key of an inferred member that the extract of %s lacks, yet %s has a row for it",
+				dimension.QuoteKey(given, 0), owner, s.dim.Name).Fix("load the inferred members of %s and export it again; or if that row is for another member, remove it", owner)
 		}
-		key = r.oneRow.key
 		missing = s.dim.Ledger.Describe(key, 0, missing.Start)
+	}
+	if !infers {
+		return s.dim.Ledger.Find(key, missing), nil
 	}
 	if r.fates[row] != written {
 		member := s.dim.Ledger.Find(key, missing)

@@ -285,7 +285,7 @@ func (r *Rows) decide() {
 				r.mark(row, held+fate(a-hold))
 			}
 			// Whatever the policy, a member that was inferred earlier is no miss.
-			if a == infer || a != skipped && s.dim.HasEarlierMembers() && (match == lookup.NotFound || match == lookup.Ended) {
+			if a == infer || a != skipped && (s.dim.HasEarlierMembers() || s.key >= 0 && len(s.awaits) > 0) && (match == lookup.NotFound || match == lookup.Ended) {
 				res.missing = append(res.missing, s.dim.Index.Missing(res.key, row, &res.Matches))
 			}
 		}

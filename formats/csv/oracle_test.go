@@ -14,8 +14,10 @@ import (
 )
 
 func TestAgreesWithEncodingCSV(t *testing.T) {
+	defer func(size int) { packedFrom = size }(packedFrom)
 	for seed := range 200 {
 		random := seeded(seed)
+		packedFrom = seed % 2 << 30
 		delimiter, lineEnd := pick(random, ",", ";", "\t", "|", "§"), pick(random, "\n", "\r\n")
 		names := []string{"a", "b", "c", "d", "e", "f"}[:1+random.IntN(6)]
 		text := strings.Join(names, delimiter)
@@ -163,6 +165,8 @@ func FuzzRead(f *testing.F) {
 		f.Add(text, uint8(22), uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, text string, shape, splitBytes uint8) {
+		defer func(size int) { packedFrom = size }(packedFrom)
+		packedFrom = int(splitBytes&1) << 30
 		mentions := func(word string) bool { return strings.Contains(strings.ToLower(text), word) }
 		// The oracle knows the rules for rows, not those for the first and last lines of a file.
 		if !strings.ContainsAny(text, "(\x1a\x00") && !strings.Contains(text, "----") && !slices.ContainsFunc(append([]string{"first"}, totalLabels...), mentions) {

@@ -76,7 +76,7 @@ func TestRecordLimit(t *testing.T) {
 
 func TestShortAndWideRecordsEndASplitEarly(t *testing.T) {
 	for width, limit := range map[int]int{1: maxSplitRows, formats.MaxColumns: maxSplitCells / formats.MaxColumns} {
-		file, err := Open("f.csv", strings.NewReader(strings.Repeat(strings.Repeat("1,", width-1)+"1\n", limit+5)), Options{NoHeader: true})
+		file, err := Open("f.csv", strings.NewReader(strings.Repeat(strings.Repeat("1,", width-1)+"1\n", limit+5)), Options{NoHeader: true, SplitBytes: 16 << 20})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -133,12 +133,12 @@ func (s *split) decodeBlock() {
 	}
 }
 
-const (
-	// packedFrom is the size of a split too large to stay in the cache. In smaller ones, text stays in the read buffer.
-	packedFrom = 3 << 20
-	// wideLoad is how many bytes can be read, or here written, from the start of any text.
-	wideLoad = 32
-)
+// packedFrom is the size of a split too large to stay in the cache. In smaller ones, text stays in
+// the read buffer. Tests lower it.
+var packedFrom = 3 << 20
+
+// wideLoad is how many bytes can be read, or here written, from the start of any text.
+const wideLoad = 32
 
 // packText moves a block's values out of the read buffer while it is in the cache. Hashing,
 // comparing and encoding them later then passes over their bytes alone, not over whole records.
