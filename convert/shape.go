@@ -211,8 +211,10 @@ func (s *session) checkShape(sel *selection, shape *batch.Fact) error {
 		if was.Origin != column.Origin {
 			return refuse("column %s of %s would come from another lookup than in its published files", fault.Quote(column.Name), sel.Name)
 		}
-		sameFolders := was.Type.IsInteger() && column.Type.IsInteger() || column.Type.Kind == formats.String || !slices.Contains(shape.PartitionBy, column.Name)
-		if was.Type != column.Type && (!value.Widens(was.Type, column.Type) || !sameFolders) {
+		if was.Type != column.Type && slices.Contains(shape.PartitionBy, column.Name) && !spelledAlike(was.Type, column.Type) {
+			return refuse("as %s, column %s would name the partitions of %s differently", column.Type, fault.Quote(column.Name), sel.Name)
+		}
+		if was.Type != column.Type && !value.Widens(was.Type, column.Type) {
 			return refuse("column %s of %s is %s in its published files, and would be %s", fault.Quote(column.Name), sel.Name, was.Type, column.Type)
 		}
 		shape.Output[i].Name, rest = was.Name, rest[1:]
@@ -221,4 +223,10 @@ func (s *session) checkShape(sel *selection, shape *batch.Fact) error {
 		return refuse("%s would lose column %s, which its published files have", sel.Name, fault.Quote(rest[0].Name))
 	}
 	return nil
+}
+
+// spelledAlike reports whether values keep their text when they are widened.
+func spelledAlike(from, to formats.Type) bool {
+	isExact := func(t formats.Type) bool { return t.IsInteger() || t.Kind == formats.Decimal }
+	return to.Kind == formats.String || isExact(from) && isExact(to) && from.Scale == to.Scale
 }
