@@ -177,7 +177,9 @@ func (r *Rows) identify() error {
 		}
 		res := &r.results[part.step]
 		for _, missing := range res.missing {
-			ids.members[i].setInferred(r.plan.steps[part.step], int(missing.Row), res.key, int(missing.Row), missing.Start)
+			if row := int(missing.Row); res.actions[row] == infer {
+				ids.members[i].setInferred(r.plan.steps[part.step], row, res.key, row, missing.Start)
+			}
 		}
 	}
 	for row, f := range r.fates {
