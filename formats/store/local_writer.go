@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"unsafe"
+
+	"github.com/factkey/factkey/formats"
 )
 
 const (
@@ -18,27 +20,19 @@ const (
 	directBytes = 128 << 10
 )
 
-// blocks is a free list. Unlike a sync.Pool it survives garbage collection, and only the part of
-// a block that was used takes memory.
-var blocks = make(chan []byte, 32)
+// blocks holds empty aligned blocks. Only the part of one that was used takes memory.
+var blocks formats.Pool[[]byte]
 
 func newBlock() []byte {
-	select {
-	case block := <-blocks:
+	if block := *blocks.Get(); block != nil {
 		return block
-	default:
-		memory := make([]byte, blockBytes+alignment)
-		skip := -int(uintptr(unsafe.Pointer(&memory[0]))) & (alignment - 1)
-		return memory[skip : skip : skip+blockBytes]
 	}
+	memory := make([]byte, blockBytes+alignment)
+	skip := -int(uintptr(unsafe.Pointer(&memory[0]))) & (alignment - 1)
+	return memory[skip : skip : skip+blockBytes]
 }
 
-func freeBlock(block []byte) {
-	select {
-	case blocks <- block[:0]:
-	default:
-	}
-}
+func freeBlock(block []byte) { blocks.Put(new(block[:0])) }
 
 // localWriter fills one block while the one before it goes to the disk. Where the system allows,
 // blocks go past the page cache: the file must be synced anyway, and filling the cache with it
