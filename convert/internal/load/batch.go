@@ -130,7 +130,7 @@ func (b *Batch) newFactLoads(p *plan.Fact, numbered int) *factLoads {
 		record := &txlog.Load{
 			ID: txlog.LoadID(b.work.Batch, numbered+i+1), Batch: b.work.Batch, Fact: p.Name, Input: txlog.Input{Name: input.Name},
 			Delta: input.Delta, Skipped: input.Skip, Time: w.Time, Since: w.Time, Rules: rules, Extracts: extracts, Lookups: p.Keying.NewCounts(), LoadedBack: loadedBack,
-			Aliased: p.Keying.HasAliases(), Unique: p.Settings.Unique,
+			Aliased: p.Keying.HasAliases(), Unique: p.Settings.Unique, Upstream: input.Upstream,
 		}
 		if retried := w.Output.State.Loads[input.RetryOf]; retried != nil {
 			record.Input, record.MovedTo = retried.Input, retried.MovedTo

@@ -57,7 +57,7 @@ func (set spanSet) overlaps(span loadSpan) bool {
 	return at < len(spans) && spans[at].first <= span.last
 }
 
-// refuseRewritten guards a source that is another job's output, read without a log. A compaction
+// refuseRewritten guards a source that has the files of another job's output without its state. A compaction
 // or a rekey there gives loaded rows a new name and new bytes, so no other check knows them again.
 func (s *selector) refuseRewritten() error {
 	if s.fact.Settings.RepeatedFiles == job.RepeatedLoad || len(s.fact.Settings.Unique) > 0 {
@@ -65,7 +65,7 @@ func (s *selector) refuseRewritten() error {
 	}
 	var spans []loadSpan
 	for _, input := range s.fact.Inputs {
-		if span, isPublished := spanOf(input.Name); isPublished {
+		if span, isPublished := spanOf(input.Name); isPublished && input.Upstream == nil {
 			spans = append(spans, span)
 		}
 	}
@@ -80,7 +80,7 @@ func (s *selector) refuseRewritten() error {
 	var table string
 	for _, v := range s.history.versions {
 		name := v.last.Name()
-		if _, isMoved := s.fact.Moved[name]; isMoved || present[name] || !v.hasRows() {
+		if _, isMoved := s.fact.Moved[name]; isMoved || present[name] || !v.hasRows() || s.followed[v.last.ID] {
 			continue
 		}
 		if span, isPublished := spanOf(name); isPublished && arriving.overlaps(span) {

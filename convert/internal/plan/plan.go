@@ -92,6 +92,8 @@ type Input struct {
 	IsAccepted bool `json:"is_accepted"`
 	// Delta is set for a file of a Delta table.
 	Delta *source.DeltaRef `json:"delta,omitempty"`
+	// Upstream is set for a file that another job has published in a plain folder.
+	Upstream *txlog.Upstream `json:"upstream,omitempty"`
 
 	File source.File `json:"-"`
 }

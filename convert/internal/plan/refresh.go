@@ -22,7 +22,7 @@ func (s *selector) selectReloads(ctx context.Context) (rest []source.File, err e
 	}
 	var homeless []*version
 	for _, v := range s.history.versions {
-		if !v.hasRows() {
+		if !v.hasRows() || s.followed[v.last.ID] {
 			continue
 		}
 		file, isThere := unclaimed[v.last.Name()]

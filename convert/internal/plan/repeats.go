@@ -30,7 +30,8 @@ func (f *Fact) findRepeats(state *txlog.State, contents []txlog.Input) map[int]o
 	for _, load := range state.AllLoadsOf(f.Name) {
 		key, isReplaced := f.contentKeyOf(load.Input), withdrawn[load.ID]
 		// Under skip, a resend stays skipped when its original has been corrected.
-		if load.RetryOf != "" || (load.Withdrawn || isReplaced) && f.Settings.RepeatedFiles != job.RepeatedSkip {
+		outlastsRows := f.Settings.RepeatedFiles == job.RepeatedSkip && load.Upstream == nil
+		if load.RetryOf != "" || (load.Withdrawn || isReplaced) && !outlastsRows {
 			continue
 		}
 		if earlier, isKnown := originals[key]; !isKnown || earlier.isReplaced || isReplaced && !load.Withdrawn && earlier.name == load.Name() {

@@ -52,6 +52,10 @@ type selector struct {
 	fact      *Fact
 	history   history
 	found     []source.File
+	// upstreamOf describes, by name, the found files that other jobs have published.
+	upstreamOf map[string]*txlog.Upstream
+	// followed has the loads whose files another job has removed, and whose rows its state accounts for.
+	followed map[string]bool
 }
 
 func (s *selector) selectInputs(ctx context.Context) (err error) {
@@ -63,6 +67,10 @@ func (s *selector) selectInputs(ctx context.Context) (err error) {
 		return inputs.NoFiles(s.workspace.Job, f.Path("source"), f.Settings.Source)
 	}
 	fromTables, err := s.selectTables(ctx)
+	if err != nil {
+		return err
+	}
+	fromUpstream, err := s.selectUpstream(ctx)
 	if err != nil {
 		return err
 	}
@@ -93,7 +101,10 @@ func (s *selector) selectInputs(ctx context.Context) (err error) {
 	if err := s.dropRepeats(ctx); err != nil {
 		return err
 	}
-	f.Inputs = append(f.Inputs, fromTables...)
+	for i := range f.Inputs {
+		f.Inputs[i].Upstream = s.upstreamOf[f.Inputs[i].Name]
+	}
+	f.Inputs = slices.Concat(fromUpstream, f.Inputs, fromTables)
 	if s.options.Refresh {
 		return nil
 	}

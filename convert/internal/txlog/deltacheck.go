@@ -143,7 +143,7 @@ func (s *Snapshot) checkLogs(ctx context.Context, j *job.Job, inventory *Invento
 		return nil
 	}
 	folders := slices.DeleteFunc(slices.Sorted(maps.Keys(inventory.hasLog)), func(folder string) bool {
-		return !s.State.hasLog(folder+"/") && j.TableFormat != job.DeltaTables || !inventory.tables[folder]
+		return !s.State.HasLog(folder+"/") && j.TableFormat != job.DeltaTables || !inventory.tables[folder]
 	})
 	listed := s.State.listedByTable()
 	return flow.Each(ctx, storeCalls, len(folders), func(i int) error {
@@ -157,7 +157,7 @@ func (s *Snapshot) withoutTombstones(ctx context.Context, paths []string) ([]str
 	isRead, isRemoved := map[string]bool{}, map[string]bool{}
 	for _, path := range paths {
 		folder := TableOf(path)
-		if isRead[folder] || !s.State.hasLog(path) {
+		if isRead[folder] || !s.State.HasLog(path) {
 			continue
 		}
 		isRead[folder] = true

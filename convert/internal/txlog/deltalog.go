@@ -63,8 +63,8 @@ func (s *State) applyLogs(record *Record) {
 	}
 }
 
-// hasLog reports whether a path lies in a Delta table, where removed files stay in place.
-func (s *State) hasLog(path string) bool {
+// HasLog reports whether a path lies in a Delta table, where removed files stay in place.
+func (s *State) HasLog(path string) bool {
 	_, found := s.Logs[TableOf(path)]
 	return found
 }

@@ -94,7 +94,7 @@ func (s *Snapshot) takeInventory(ctx context.Context, inTable func(path string) 
 			if folder, _, isInLog := strings.Cut(info.Name, "/"+delta.LogFolder+"/"); isInLog && folder == TableOf(info.Name) {
 				inventory.hasLog[folder] = true
 			}
-			if _, isKept := s.State.Kept[info.Name]; !inTable(info.Name) || isKept && !known && s.State.hasLog(info.Name) {
+			if _, isKept := s.State.Kept[info.Name]; !inTable(info.Name) || isKept && !known && s.State.HasLog(info.Name) {
 				continue
 			}
 			if isData, err := isTableData(ctx, s.store, info); err != nil {

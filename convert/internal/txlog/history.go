@@ -195,7 +195,7 @@ func (t *Transaction) Revive(ctx context.Context, past *Past, files []File) (awa
 
 // keptAt returns where a removed file is. In a Delta table it has stayed in place, unless it went before the table had a log.
 func (s *Snapshot) keptAt(ctx context.Context, path string) (string, error) {
-	if s.State.hasLog(path) {
+	if s.State.HasLog(path) {
 		if isMoved, err := exists(ctx, s.store, removedName(path)); err != nil || !isMoved {
 			return path, err
 		}

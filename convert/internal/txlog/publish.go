@@ -68,7 +68,7 @@ func (r *Record) steps(after *State) [][]move {
 			away.to = removedName(name)
 		}
 		switch {
-		case sortedHas(r.Missing, name) || after.hasLog(name):
+		case sortedHas(r.Missing, name) || after.HasLog(name):
 		case Inferred.Holds(name):
 			oldMembers = append(oldMembers, away)
 		default:
@@ -99,7 +99,7 @@ func (r *Record) deletions(after *State) (expired []move) {
 		if !r.Removes(name) {
 			expired = append(expired, move{from: removedName(name)})
 		}
-		if after.hasLog(name) || r.endsLogOf(name) && !r.Removes(name) {
+		if after.HasLog(name) || r.endsLogOf(name) && !r.Removes(name) {
 			expired = append(expired, move{from: name})
 		}
 	}

@@ -241,6 +241,8 @@ type Load struct {
 	Input Input  `json:"input"`
 	// Delta is set for an input that was read as part of a Delta table.
 	Delta *source.DeltaRef `json:"delta,omitempty"`
+	// Upstream is set for an input that another job has published in a plain folder.
+	Upstream *Upstream `json:"upstream,omitempty"`
 	// Dialect is how a CSV input was read. Releases before state format 2 recorded none.
 	Dialect *csv.Dialect `json:"dialect,omitempty"`
 	// Body is the content of a CSV input above its trailer, if it has one.

@@ -145,7 +145,8 @@ func (r *Record) forgetEarlierLoads(before *State, fact string) {
 			r.Forgotten = append(r.Forgotten, load.Ref())
 		case !load.Withdrawn || load.Exceptions > 0:
 			r.Loads = append(r.Loads, &Load{
-				ID: load.ID, Batch: load.Batch, Fact: fact, Input: load.Input, Delta: load.Delta, MovedTo: load.MovedTo, Time: load.Time, Since: load.Since, Withdrawn: true,
+				ID: load.ID, Batch: load.Batch, Fact: fact, Input: load.Input, Delta: load.Delta, Upstream: load.Upstream, MovedTo: load.MovedTo,
+				Time: load.Time, Since: load.Since, Withdrawn: true,
 			})
 		}
 	}
