@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -21,10 +22,14 @@ var (
 	notInID  = regexp.MustCompile(`[^\pL\pN _-]`)
 )
 
+var update = flag.Bool("update", false, "rewrite the results that the pages show")
+
 // block is a fenced block of a page.
 type block struct {
 	language, text string
 	line           int
+	start, end     int  // of text, within the page
+	section        int  // the number of headings above it
 	adjoins        bool // no prose parts it from the block before
 }
 
@@ -39,11 +44,15 @@ func readPage(t *testing.T, page string) string {
 
 func blocksOf(t *testing.T, page string) (blocks []block) {
 	t.Helper()
-	text, end := readPage(t, page), 0
+	text, end, section := readPage(t, page), 0, 0
 	for _, at := range fenced.FindAllStringSubmatchIndex(text, -1) {
+		prose := text[end:at[0]]
+		section += len(heading.FindAllString(prose, -1))
 		blocks = append(blocks, block{
 			language: text[at[2]:at[3]], text: text[at[4]:at[5]],
-			line: 1 + strings.Count(text[:at[0]], "\n"), adjoins: strings.TrimSpace(text[end:at[0]]) == "",
+			line: 1 + strings.Count(text[:at[0]], "\n"), start: at[4], end: at[5], section: section,
+			// A page may hide, in a comment, the commands that bring about the message which it shows.
+			adjoins: strings.TrimSpace(strings.TrimPrefix(prose, "\n-->")) == "",
 		})
 		end = at[1]
 	}
@@ -65,42 +74,62 @@ func allPages(t *testing.T) []string {
 	return pages
 }
 
-// TestDocsCommands follows the tutorial, and then each page that continues from it. TestMain has put factkey on the PATH.
+// TestDocsCommands follows the tutorial, and then the pages with examples. Each of their sections starts from
+// the folder that the tutorial leaves. TestMain has put factkey on the PATH.
 func TestDocsCommands(t *testing.T) {
 	if _, err := exec.LookPath("sh"); err != nil {
 		t.Skip("the pages' commands need sh")
 	}
 	tutorial := t.TempDir()
-	follow(t, "docs/tutorial.md", tutorial)
-	for _, page := range []string{"docs/output.md", "docs/export.md", "docs/recipes.md"} {
-		dir := t.TempDir()
-		if err := os.CopyFS(dir, os.DirFS(tutorial)); err != nil {
-			t.Fatal(err)
-		}
-		follow(t, page, dir)
+	follow(t, "docs/tutorial.md", func(int) string { return tutorial })
+	for _, name := range []string{
+		"batches", "changing-sources", "commands", "control-totals", "corrections", "csv", "export", "init", "matching", "members",
+		"output", "recipes", "shaping", "sql", "troubleshooting", "values", "verify",
+	} {
+		t.Run(name, func(t *testing.T) {
+			dirs := map[int]string{}
+			follow(t, "docs/"+name+".md", func(section int) string {
+				if dirs[section] == "" {
+					dirs[section] = t.TempDir()
+					if err := os.CopyFS(dirs[section], os.DirFS(tutorial)); err != nil {
+						t.Fatal(err)
+					}
+				}
+				return dirs[section]
+			})
+		})
 	}
 }
 
 // follow runs a page's sh blocks. Each must succeed and print what the block adjoining it shows, or else nothing.
-func follow(t *testing.T, page, dir string) {
+func follow(t *testing.T, page string, dirOf func(section int) string) {
 	t.Helper()
-	blocks := blocksOf(t, page)
+	blocks, text := blocksOf(t, page), readPage(t, page)
+	updated, copied := "", 0
 	for i, b := range blocks {
 		if b.language != "sh" {
 			continue
 		}
-		var want string
+		var result block
 		if i+1 < len(blocks) && blocks[i+1].adjoins && slices.Contains([]string{"text", "json"}, blocks[i+1].language) {
-			want = blocks[i+1].text
+			result = blocks[i+1]
 		}
 		shell := exec.CommandContext(t.Context(), "sh", "-ec", b.text)
-		shell.Dir, shell.Env = dir, append(os.Environ(), "SOURCE_DATE_EPOCH=1741053600") // 2025-03-04 02:00 UTC
+		shell.Dir, shell.Env = dirOf(b.section), append(os.Environ(), "SOURCE_DATE_EPOCH=1741053600") // 2025-03-04 02:00 UTC
 		got, err := shell.CombinedOutput()
-		if err != nil {
-			t.Fatalf("%s:%d: %v\n%s", page, b.line, err, got)
+		switch {
+		case err != nil:
+			t.Errorf("%s:%d: %v\n%s", page, b.line, err, got)
+		case string(got) == result.text:
+		case *update && result.adjoins:
+			updated, copied = updated+text[copied:result.start]+string(got), result.end
+		default:
+			t.Errorf("%s:%d: the commands print\n%s\nbut the page shows\n%s", page, b.line, got, result.text)
 		}
-		if string(got) != want {
-			t.Errorf("%s:%d: the commands print\n%s\nbut the page shows\n%s", page, b.line, got, want)
+	}
+	if updated != "" {
+		if err := os.WriteFile(page, []byte(updated+text[copied:]), 0o666); err != nil {
+			t.Fatal(err)
 		}
 	}
 }
