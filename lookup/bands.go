@@ -96,10 +96,13 @@ func unitsAt(c *formats.Column, row int) (units int64, fits bool) {
 }
 
 // MakeBands replaces the numbers in From and To by their positions.
-func (e *Extract) MakeBands() {
+func (e *Extract) MakeBands() error {
 	bounds := slices.DeleteFunc([]**formats.Column{&e.From, &e.To}, func(c **formats.Column) bool { return *c == nil })
 	var edges []edge
 	for _, column := range bounds {
+		if err := checkNumbers("a bound", *column); err != nil {
+			return err
+		}
 		for row := range (*column).Len {
 			if n, isNumber := numberAt(*column, row); isNumber {
 				edges = append(edges, edge{n, n.position()})
@@ -110,10 +113,11 @@ func (e *Extract) MakeBands() {
 	e.Bands = &Bands{edges: slices.Compact(edges), isPlain: true}
 	e.Bands.spread()
 	for _, column := range bounds {
-		positions := &formats.Column{}
-		e.Bands.Place(positions, *column)
-		*column = positions
+		placed := &formats.Column{}
+		e.Bands.place(placed, *column)
+		*column = placed
 	}
+	return nil
 }
 
 // spread leaves a position between any two bounds.
@@ -127,13 +131,19 @@ func (b *Bands) spread() {
 	}
 }
 
-// Place sets dst to the positions of some numbers. Any other value gives NULL.
-func (b *Bands) Place(dst, numbers *formats.Column) {
-	dst.Reset(formats.Of(formats.Int64))
-	if !numbers.Type.IsNumber() {
-		dst.AppendNulls(numbers.Len)
-		return
+// Place sets dst to the positions of some numbers. A column of another type is an error, and gives NULLs.
+func (b *Bands) Place(dst, numbers *formats.Column) error {
+	if err := checkNumbers("the column", numbers); err != nil {
+		dst.Reset(positions)
+		dst.AppendNulls(rowsOf(numbers))
+		return err
 	}
+	b.place(dst, numbers)
+	return nil
+}
+
+func (b *Bands) place(dst, numbers *formats.Column) {
+	dst.Reset(positions)
 	dst.Len, dst.Ints = numbers.Len, formats.Resize(dst.Ints, numbers.Len)
 	for row := range dst.Ints {
 		switch n, isNumber := numberAt(numbers, row); {

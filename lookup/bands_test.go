@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/value"
 )
 
@@ -33,9 +34,9 @@ func TestPositionsCompareAsTheNumbersDo(t *testing.T) {
 	for range 2000 {
 		from, to, numbers := column(), column(), column()
 		e := Extract{From: from, To: to}
-		e.MakeBands()
+		fault.Assert(e.MakeBands())
 		var positions formats.Column
-		e.Bands.Place(&positions, numbers)
+		fault.Assert(e.Bands.Place(&positions, numbers))
 		for bounds, placed := range map[*formats.Column]*formats.Column{from: e.From, to: e.To} {
 			for i := range bounds.Len {
 				for k := range numbers.Len {

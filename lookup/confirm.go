@@ -10,7 +10,10 @@ import (
 
 // Confirm puts NotFound in place of each row of the extract whose natural key is not, to the
 // byte, the one given for it. The given keys have no NULLs.
-func (x *Index) Confirm(key []*formats.Column, rows []int32, m *Matches) {
+func (x *Index) Confirm(key []*formats.Column, rows []int32, m *Matches) error {
+	if err := x.checkConfirm(key, rows); err != nil {
+		return err
+	}
 	for from := 0; from < len(rows); {
 		block := rows[from:min(from+blockRows, len(rows))]
 		done := x.sameRun(key, from, block)
@@ -27,6 +30,7 @@ func (x *Index) Confirm(key []*formats.Column, rows []int32, m *Matches) {
 			}
 		}
 	}
+	return nil
 }
 
 // sameRun returns how many leading rows need no more looking at: a negative one, or neighbours in the

@@ -13,20 +13,23 @@ type Filter struct {
 func NewFilter(values *formats.Column) (*Filter, error) {
 	key := []*formats.Column{values}
 	index, err := Build(Extract{Key: key}, Options{})
+	if err != nil {
+		return nil, err
+	}
 	filter := &Filter{index: index}
 	for row := range values.Len {
 		filter.blanks = filter.blanks || Rules{}.IsBlank(key, row)
 	}
-	return filter, err
+	return filter, nil
 }
 
 // Failing appends the rows of a column that do not pass.
-func (f *Filter) Failing(rows []int32, c *formats.Column, scratch *Matches) []int32 {
-	f.index.Match([]*formats.Column{c}, When{}, scratch)
+func (f *Filter) Failing(rows []int32, c *formats.Column, scratch *Matches) ([]int32, error) {
+	err := f.index.Match([]*formats.Column{c}, When{}, scratch)
 	for row, match := range scratch.Rows {
 		if match < 0 && (match != Blank || !f.blanks) {
 			rows = append(rows, int32(row))
 		}
 	}
-	return rows
+	return rows, err
 }

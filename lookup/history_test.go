@@ -6,6 +6,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -62,14 +63,14 @@ func TestVersionsAgreeWithAScan(t *testing.T) {
 		var m lookup.Matches
 		for step := int64(-15); step <= 17; step++ {
 			for _, at := range []int64{step * halfDay / 2, step*halfDay/2 - 1} {
-				index.Match([]*formats.Column{texts("K")}, lookup.When{Times: ints(formats.Timestamp, at), Inclusive: inclusive}, &m)
+				fault.Assert(index.Match([]*formats.Column{texts("K")}, lookup.When{Times: ints(formats.Timestamp, at), Inclusive: inclusive}, &m))
 				covering, ending := plainMatch(versions, at, inclusive)
 				got := m.Rows[0]
 				if covering >= 0 && got != int32(covering) || len(ending) > 0 && !ending[got] || covering < 0 && len(ending) == 0 && got != lookup.NoVersion {
 					t.Fatalf("at %d got %d, want %d or one of %v", at, got, covering, ending)
 				}
 				// Within an era the answer stands still.
-				index.Match([]*formats.Column{texts("K")}, lookup.When{Times: ints(formats.Timestamp, index.Era(at)), Inclusive: inclusive}, &m)
+				fault.Assert(index.Match([]*formats.Column{texts("K")}, lookup.When{Times: ints(formats.Timestamp, index.Era(at)), Inclusive: inclusive}, &m))
 				if m.Rows[0] != got {
 					t.Fatalf("at %d got %d, but %d at the start of its era", at, got, m.Rows[0])
 				}
@@ -94,7 +95,7 @@ func TestOneSidedHistories(t *testing.T) {
 		}
 		var m lookup.Matches
 		for i, want := range c.want {
-			index.Match([]*formats.Column{texts("k")}, lookup.When{Now: int64(5+10*i) * day}, &m)
+			fault.Assert(index.Match([]*formats.Column{texts("k")}, lookup.When{Now: int64(5+10*i) * day}, &m))
 			if m.Rows[0] != want {
 				t.Errorf("%s on day %d: got %d, want %d", name, 5+10*i, m.Rows[0], want)
 			}

@@ -122,6 +122,13 @@ type builder struct {
 
 // Build checks an extract and indexes it. A broken rule is returned as a *Conflict.
 func Build(extract Extract, o Options) (*Index, error) {
+	err := extract.check()
+	if err == nil && o.Issued != nil && extract.Surrogate != nil {
+		err = o.Issued.checkExtract(&extract)
+	}
+	if err != nil {
+		return nil, err
+	}
 	isOnHeap := o.Words == nil
 	o.fillDefaults()
 	b := builder{Index: &Index{Extract: extract}, options: o, isOnHeap: isOnHeap, comparer: comparer{rules: o.Rules}}
@@ -145,8 +152,11 @@ func Build(extract Extract, o Options) (*Index, error) {
 }
 
 // Restore returns the index that Build gave for this extract and these rules.
-func Restore(extract Extract, rules Rules, layout Layout) *Index {
-	return &Index{Extract: extract, Layout: layout, table: table{Slots: layout.Slots, rules: rules, key: extract.Key}}
+func Restore(extract Extract, rules Rules, layout Layout) (*Index, error) {
+	if err := extract.check(); err != nil {
+		return nil, err
+	}
+	return &Index{Extract: extract, Layout: layout, table: table{Slots: layout.Slots, rules: rules, key: extract.Key}}, nil
 }
 
 // Rules returns the rules by which the index compares keys.
@@ -156,17 +166,21 @@ func (x *Index) Rules() Rules { return x.table.rules }
 func (x *Index) IsBlank(row int32) bool { return x.HasBlanks && x.Rules().IsBlank(x.Key, int(row)) }
 
 // Match finds the member for each key. The parts have the types of the extract's key. With
-// history, when says at what time.
-func (x *Index) Match(key []*formats.Column, when When, m *Matches) {
+// history, when says at what time. Columns that do not fit are an error, and make every match Invalid.
+func (x *Index) Match(key []*formats.Column, when When, m *Matches) error {
+	if err := x.Check(key, when); err != nil {
+		return m.refuse(rowsOf(key...), err)
+	}
 	x.table.probe(key, m)
 	if x.HasHistory() {
 		x.resolve(m, when)
 	}
+	return nil
 }
 
 // HasSurrogate reports whether any row of the extract has this surrogate key.
 func (x *Index) HasSurrogate(key *formats.Column) bool {
-	if !key.Type.InBytes() && (key.Ints[0] < x.LowestKey || key.Ints[0] > x.HighestKey) {
+	if !holds(key, 0, x.Surrogate) || !key.Type.InBytes() && (key.Int(0) < x.LowestKey || key.Int(0) > x.HighestKey) {
 		return false
 	}
 	for row := range x.Surrogate.Len {

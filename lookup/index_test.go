@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -164,7 +165,7 @@ func TestMatchesAgreeWithAMap(t *testing.T) {
 			}
 		}
 		var m lookup.Matches
-		index.Match(facts, lookup.When{}, &m)
+		fault.Assert(index.Match(facts, lookup.When{}, &m))
 		for row, key := range keys {
 			member, found := want[key]
 			if key == "" {
@@ -210,7 +211,7 @@ func TestParallelBuildFindsEveryMember(t *testing.T) {
 			t.Fatalf("%v, %+v", err, index)
 		}
 		var m lookup.Matches
-		index.Match([]*formats.Column{numbered(format, members+1000, func(i int) int { return i })}, lookup.When{}, &m)
+		fault.Assert(index.Match([]*formats.Column{numbered(format, members+1000, func(i int) int { return i })}, lookup.When{}, &m))
 		for i, row := range m.Rows {
 			if i < members && row != int32(members+i) || i >= members && row != lookup.NotFound {
 				t.Fatalf("key %d gave row %d", i, row)
@@ -240,7 +241,7 @@ func TestBuildOverSeveralRoundsFindsEveryMember(t *testing.T) {
 		t.Errorf("found %d duplicates", index.Duplicates)
 	}
 	var m lookup.Matches
-	index.Match(key, lookup.When{}, &m)
+	fault.Assert(index.Match(key, lookup.When{}, &m))
 	for row, match := range m.Rows {
 		if want := keys.Ints[row] / 1_000_003; int64(match) != want {
 			t.Fatalf("row %d gave %d, not %d", row, match, want)
@@ -288,7 +289,7 @@ func BenchmarkMatch(b *testing.B) {
 			facts := []*formats.Column{numbered(c.format, rows, func(i int) int { return int(uint64(i) * 0x9e3779b97f4a7c15 >> 32 % uint64(c.members)) })}
 			var m lookup.Matches
 			for b.Loop() {
-				index.Match(facts, lookup.When{}, &m)
+				fault.Assert(index.Match(facts, lookup.When{}, &m))
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/rows, "ns/key")
 		})

@@ -78,6 +78,9 @@ type Missing struct {
 // Missing describes one row of a probe whose match was NotFound or Ended. Unlike the ledger's
 // methods it can run in parallel.
 func (x *Index) Missing(key []*formats.Column, row int32, m *Matches) Missing {
+	if !holdsKey(key, int(row), x.Key) || int(row) >= len(m.Rows) {
+		return Missing{Row: row, hash: blankHash}
+	}
 	c := &m.hasher.comparer
 	c.rules = x.table.rules
 	missing := Missing{Row: row, hash: c.hashKey(key, int(row)), Start: Always}
@@ -89,6 +92,9 @@ func (x *Index) Missing(key []*formats.Column, row int32, m *Matches) Missing {
 
 // Describe is Index.Missing for a key that does not come from a probe.
 func (l *Ledger) Describe(key []*formats.Column, row int, start int64) Missing {
+	if !holdsKey(key, row, l.Key) {
+		return Missing{Row: int32(row), hash: blankHash}
+	}
 	return Missing{Row: int32(row), hash: l.comparer.hashKey(key, row), Start: start}
 }
 
@@ -135,16 +141,31 @@ func (l *Ledger) search(c *comparer, key []*formats.Column, row int, hash uint64
 }
 
 // Find returns the member that a key was issued as, or -1.
-func (l *Ledger) Find(key []*formats.Column, m Missing) int {
-	if m.hash == blankHash {
+func (l *Ledger) Find(key []*formats.Column, m Missing) int { return l.find(&l.comparer, key, m) }
+
+// FindWith is Find in the caller's scratch memory. Goroutines can call it at once while no key is added.
+func (l *Ledger) FindWith(key []*formats.Column, m Missing, scratch *Matches) int {
+	c := &scratch.hasher.comparer
+	c.rules = l.comparer.rules
+	return l.find(c, key, m)
+}
+
+func (l *Ledger) find(c *comparer, key []*formats.Column, m Missing) int {
+	if m.hash == blankHash || !holdsKey(key, int(m.Row), l.Key) {
 		return -1
 	}
-	return l.search(&l.comparer, key, int(m.Row), m.hash, func(member int) bool { return l.Starts[member] == m.Start })
+	return l.search(c, key, int(m.Row), m.hash, func(member int) bool { return l.Starts[member] == m.Start })
 }
 
 // Issue makes a key for a natural key that Find does not know, and returns the new member.
 func (l *Ledger) Issue(key []*formats.Column, m Missing, n Numbering) (int, error) {
 	row, t := int(m.Row), l.Surrogate.Type
+	if err := checkRow(key, row, l.Key); err != nil {
+		return -1, err
+	}
+	if err := l.checkIssue(n); err != nil {
+		return -1, err
+	}
 	var issued int64
 	switch n.Scheme {
 	case Natural:
@@ -177,13 +198,19 @@ func (l *Ledger) Issue(key []*formats.Column, m Missing, n Numbering) (int, erro
 
 // Restore adds a key that was issued earlier, and returns its member. If the rules have changed so
 // that its natural key is now that of an earlier member, the earlier one goes on being found.
-func (l *Ledger) Restore(key []*formats.Column, surrogate *formats.Column, row int, start int64) int {
+func (l *Ledger) Restore(key []*formats.Column, surrogate *formats.Column, row int, start int64) (int, error) {
+	if err := checkRow(key, row, l.Key); err != nil {
+		return -1, err
+	}
+	if !holds(surrogate, row, l.Surrogate) {
+		return -1, refusal("the surrogate keys have no row %d of the ledger's type, %s", row, l.Surrogate.Type)
+	}
 	l.Surrogate.AppendRow(surrogate, row)
 	m := l.Describe(key, row, start)
 	if l.Find(key, m) >= 0 {
 		m.hash = blankHash
 	}
-	return l.add(key, m)
+	return l.add(key, m), nil
 }
 
 func (l *Ledger) appendTrimmed(dst, src *formats.Column, row int) {

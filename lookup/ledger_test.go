@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -80,7 +81,7 @@ func TestReconciling(t *testing.T) {
 		return index
 	}
 	index := build(texts("SAME", "other", "Other"), -1000, -1001, 8)
-	if got := [3]int32(ledger.Arrivals(index, ledger.Key)); got != [3]int32{0, 2, lookup.NotFound} || ledger.CheckAgainst(index, nil) != nil {
+	if got := [3]int32(fault.Must(ledger.Arrivals(index, ledger.Key))); got != [3]int32{0, 2, lookup.NotFound} || ledger.CheckAgainst(index, nil) != nil {
 		t.Errorf("the real member must win over its placeholder: got rows %v", got)
 	}
 	stranger := build(texts("a", "stranger"), 1, -1002)

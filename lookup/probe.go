@@ -12,7 +12,7 @@ const (
 	Blank           // a part of the key is NULL or empty
 	NoVersion       // the key is known, but not at that time
 	Ended           // every version of the key ended before the batch time
-	Invalid         // the key's type cannot hold the value; set by the caller
+	Invalid         // the key's type cannot hold the value, or its columns were refused
 )
 
 // Matches receives the outcome of a probe, and keeps the scratch memory for the next.
@@ -39,7 +39,7 @@ func (t *table) probe(key []*formats.Column, m *Matches) {
 	case fewCombinations(key):
 		t.probeDictionaries(key, m)
 	case t.Dense:
-		t.probeDense(part.Flat(&m.flat).Ints, m.Rows)
+		t.probeDense(part.Flat(&m.flat).Ints[:part.Len], m.Rows)
 	default:
 		m.hasher.start(t.rules, key)
 		for from := 0; from < part.Len; from += blockRows {

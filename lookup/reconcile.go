@@ -63,6 +63,9 @@ func (l *Ledger) Members() (map[Surrogate]int, error) {
 // CheckAgainst returns a *Collision if the extract gives an issued key to another natural key, unless
 // excuse, which may be nil, accepts that.
 func (l *Ledger) CheckAgainst(x *Index, excuse func(Collision) bool) error {
+	if err := l.checkExtract(&x.Extract); err != nil {
+		return err
+	}
 	lowest, highest := l.Range()
 	integers := !l.Surrogate.Type.InBytes()
 	if l.Len() == 0 || integers && (highest < x.LowestKey || lowest > x.HighestKey) {
@@ -92,11 +95,17 @@ func (l *Ledger) CheckAgainst(x *Index, excuse func(Collision) bool) error {
 // member, or a negative match if it is outstanding. With history it is the version with the
 // issued key if there is one, and else the first that the member was inferred to cover. key is the
 // ledger's Key, or the natural keys that its members have come to stand for.
-func (l *Ledger) Arrivals(x *Index, key []*formats.Column) []int32 {
+func (l *Ledger) Arrivals(x *Index, key []*formats.Column) ([]int32, error) {
+	if err := cmp.Or(l.checkExtract(&x.Extract), checkKey(key, x.Key)); err != nil {
+		return nil, err
+	}
+	if key[0].Len != l.Len() {
+		return nil, refusal("there are %d keys for the ledger's %d members", key[0].Len, l.Len())
+	}
 	var m Matches
 	x.table.probe(key, &m)
 	if !x.HasHistory() {
-		return m.Rows
+		return m.Rows, nil
 	}
 	for member, leader := range m.Rows {
 		if leader < 0 {
@@ -115,12 +124,15 @@ func (l *Ledger) Arrivals(x *Index, key []*formats.Column) []int32 {
 			m.Rows[member] = versions[i].Row
 		}
 	}
-	return m.Rows
+	return m.Rows, nil
 }
 
 // MemberOf returns the row of the extract that stands for all the rows with a key, whatever their
 // times, or a negative match.
 func (x *Index) MemberOf(key []*formats.Column, row int) int32 {
+	if !holdsKey(key, row, x.Key) {
+		return Invalid
+	}
 	return x.table.leaderOf(&comparer{rules: x.table.rules}, key, row)
 }
 

@@ -1,5 +1,9 @@
 // Package lookup matches natural keys to the members of a dimension, a slice at a time, and
 // issues keys for the members that are missing. It knows no file formats and starts no goroutines.
+//
+// It converts no values. Columns of the wrong number, type or length are refused with ErrColumns.
+// The methods that look for one key return no error: they find nothing, and Index.Check says why.
+// Package convert/keys looks up plain Go values by a job's rules.
 package lookup
 
 import (

@@ -33,8 +33,12 @@ func (x *Index) Surrogates(parallel Parallel) *Surrogates {
 }
 
 // Find returns the row of each key, or a negative match. The keys have the type of the extract's.
-func (s *Surrogates) Find(keys *formats.Column, m *Matches) []int32 {
+func (s *Surrogates) Find(keys *formats.Column, m *Matches) ([]int32, error) {
 	x := s.index
+	if err := x.checkSurrogateKeys(keys); err != nil {
+		err = m.refuse(rowsOf(keys), err)
+		return m.Rows, err
+	}
 	m.Rows = formats.Resize(m.Rows, keys.Len)
 	if x.Ascending {
 		keys = keys.Flat(&m.flat)
@@ -52,7 +56,7 @@ func (s *Surrogates) Find(keys *formats.Column, m *Matches) []int32 {
 			m.Rows[row] = Blank
 		}
 	}
-	return m.Rows
+	return m.Rows, nil
 }
 
 func findConsecutive(all, keys []int64, rows []int32) {
@@ -86,6 +90,9 @@ func findSorted(all, keys []int64, rows []int32) {
 
 // FindOne is Find for one key that is not NULL.
 func (s *Surrogates) FindOne(keys *formats.Column, row int) int32 {
+	if !holds(keys, row, s.index.Surrogate) {
+		return Invalid
+	}
 	if !s.index.Ascending {
 		return s.table().leaderOf(&comparer{rules: exact}, []*formats.Column{keys}, row)
 	}
@@ -99,13 +106,20 @@ func (s *Surrogates) FindOne(keys *formats.Column, row int) int32 {
 func (e *Extract) IsExcluded(row int32) bool { return marked(e.Excluded, int(row)) }
 
 // Members returns the MemberOf of each key.
-func (x *Index) Members(key []*formats.Column, m *Matches) []int32 {
+func (x *Index) Members(key []*formats.Column, m *Matches) ([]int32, error) {
+	if err := checkKey(key, x.Key); err != nil {
+		err = m.refuse(rowsOf(key...), err)
+		return m.Rows, err
+	}
 	x.table.probe(key, m)
-	return m.Rows
+	return m.Rows, nil
 }
 
-// Same reports whether two natural keys of the same types are one key. Two blank ones are.
+// Same reports whether two natural keys are one key. Two blank ones are, and two of unlike types are not.
 func (r Rules) Same(a []*formats.Column, aRow int, b []*formats.Column, bRow int) bool {
+	if !holdsKey(a, aRow, b) || !holdsKey(b, bRow, a) {
+		return false
+	}
 	aBlank, bBlank := r.IsBlank(a, aRow), r.IsBlank(b, bRow)
 	if aBlank || bBlank {
 		return aBlank && bBlank

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -36,7 +37,7 @@ func TestSurrogatesAgreeWithASearch(t *testing.T) {
 			t.Fatal(err)
 		}
 		surrogates := index.Surrogates(nil)
-		for i, row := range surrogates.Find(ints(formats.Int64, sought...), &lookup.Matches{}) {
+		for i, row := range fault.Must(surrogates.Find(ints(formats.Int64, sought...), &lookup.Matches{})) {
 			want := int32(slices.Index(keys, sought[i]))
 			if one := surrogates.FindOne(ints(formats.Int64, sought...), i); row != want || one != want {
 				t.Fatalf("seed %d: key %d is on row %d, but Find gives %d and FindOne %d", seed, sought[i], want, row, one)
@@ -83,7 +84,7 @@ func TestConfirmAgreesWithComparingEachKey(t *testing.T) {
 			}
 			want = append(want, found)
 		}
-		index.Confirm(given[:parts], rows, &lookup.Matches{})
+		fault.Assert(index.Confirm(given[:parts], rows, &lookup.Matches{}))
 		if !slices.Equal(rows, want) {
 			t.Fatalf("trial %d: other rows were confirmed", trial)
 		}

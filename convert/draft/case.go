@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -23,7 +24,7 @@ func (c *column) countByCase() error {
 		return err
 	}
 	var m lookup.Matches
-	index.Match(key, lookup.When{}, &m)
+	fault.Assert(index.Match(key, lookup.When{}, &m))
 	c.distinct = countFirsts(m.Rows)
 	return nil
 }

@@ -52,7 +52,7 @@ func bestAffix(fact, key *column, index *lookup.Index, affixes []hint.Affix) (be
 	members := func(values *formats.Column) []int32 {
 		var m lookup.Matches
 		typed, _ := cast(values, key.Type)
-		index.Match([]*formats.Column{typed}, lookup.When{}, &m)
+		fault.Assert(index.Match([]*formats.Column{typed}, lookup.When{}, &m))
 		return m.Rows
 	}
 	plain := members(given)

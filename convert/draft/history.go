@@ -8,6 +8,7 @@ import (
 	"github.com/factkey/factkey/convert/internal/inputs"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/value"
 	"github.com/factkey/factkey/lookup"
 )
@@ -149,7 +150,7 @@ func notCurrent(flags *formats.Column, h history) ([]bool, error) {
 		return nil, err
 	}
 	excluded := make([]bool, flags.Len)
-	for _, row := range filter.Failing(nil, flags, &lookup.Matches{}) {
+	for _, row := range fault.Must(filter.Failing(nil, flags, &lookup.Matches{})) {
 		excluded[row] = true
 	}
 	return excluded, nil

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -68,7 +69,7 @@ func (e *extract) linksTo(key *column, index *lookup.Index, facts []*column) (li
 			continue
 		}
 		probe, _ := cast(fact.probe, key.Type)
-		index.Match([]*formats.Column{probe}, lookup.When{}, &m)
+		fault.Assert(index.Match([]*formats.Column{probe}, lookup.When{}, &m))
 		hits := slices.DeleteFunc(m.Rows, func(row int32) bool { return row < 0 })
 		if len(hits) == 0 {
 			continue

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/value"
 	"github.com/factkey/factkey/lookup"
@@ -116,7 +117,7 @@ func (c *column) describe() (*lookup.Index, error) {
 		return nil, err
 	}
 	var m lookup.Matches
-	index.Match(key, lookup.When{}, &m)
+	fault.Assert(index.Match(key, lookup.When{}, &m))
 	var filled []int32
 	for row, member := range m.Rows {
 		if member >= 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -174,7 +175,7 @@ func (d *draft) measureAt(k *naturalKey, links []link, asOf *column) role {
 		when.Times, _ = cast(asOf.sample, formats.Of(formats.Timestamp))
 	}
 	var m lookup.Matches
-	k.index.Match(key, when, &m)
+	fault.Assert(k.index.Match(key, when, &m))
 	for row, match := range m.Rows {
 		switch {
 		case match >= 0:

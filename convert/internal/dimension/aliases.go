@@ -7,6 +7,7 @@ import (
 
 	"github.com/factkey/factkey/convert/internal/extract"
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -191,7 +192,7 @@ func (r *translator) translate(t *translation, codes []*formats.Column) ([]*form
 	if t.index == nil {
 		return codes, nil
 	}
-	rows := t.index.Members(codes, &r.matches)
+	rows := fault.Must(t.index.Members(codes, &r.matches))
 	if !slices.ContainsFunc(rows, func(at int32) bool { return at >= 0 }) {
 		return codes, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -25,7 +26,7 @@ func (v departure) history() keyHistory { return v.members.entries[v.entry].hist
 func (m *members) findDepartures() {
 	d, shared := m.dimension, m.dimension.Issuer.registry
 	own := map[string][]departure{}
-	for at, member := range d.Index.Members(m.codes, &lookup.Matches{}) {
+	for at, member := range fault.Must(d.Index.Members(m.codes, &lookup.Matches{})) {
 		if member < 0 && m.entries[at].isAbsent() {
 			code := d.fold(m.codes, at)
 			own[code] = append(own[code], departure{members: m, entry: at})
@@ -84,7 +85,7 @@ func (k *Issuer) readmit(code []*formats.Column, missing lookup.Missing) (member
 	}
 	for _, v := range k.registry.departed[k.dimension.fold(code, int(missing.Row))] {
 		if v.start == missing.Start {
-			return k.Ledger.Restore(v.members.codes, v.members.keys, v.entry, v.start)
+			return fault.Must(k.Ledger.Restore(v.members.codes, v.members.keys, v.entry, v.start))
 		}
 	}
 	return -1

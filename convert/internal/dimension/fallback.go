@@ -2,6 +2,7 @@ package dimension
 
 import (
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -28,9 +29,9 @@ func (c *Claims) Start(keys *formats.Column, rows []int32) {
 func (c *Claims) claim(d *Dimension) (rows []int32) {
 	keys := d.castKeys(&c.reader.cast, &c.Keys)
 	if d.members == nil {
-		rows = d.Index.Members([]*formats.Column{keys}, &c.reader.matches)
+		rows = fault.Must(d.Index.Members([]*formats.Column{keys}, &c.reader.matches))
 	} else {
-		rows = d.members.surrogates.Find(keys, &c.reader.matches)
+		rows = fault.Must(d.members.surrogates.Find(keys, &c.reader.matches))
 	}
 	for i, row := range rows {
 		switch {

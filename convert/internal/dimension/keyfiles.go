@@ -7,6 +7,7 @@ import (
 	"github.com/factkey/factkey/convert/internal/table"
 	"github.com/factkey/factkey/convert/internal/txlog"
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -68,7 +69,7 @@ func (k *Issuer) addEarlierKeys(columns table.Columns) (altered int) {
 		if !starts.IsNull(row) {
 			start = starts.Int(row)
 		}
-		k.Ledger.Restore(code, issued, row, start)
+		fault.Must(k.Ledger.Restore(code, issued, row, start))
 		k.registry.add(k.number, int(batches.Int(row)), !kept.IsNull(row) && kept.Int(row) != 0)
 	}
 	return altered

@@ -7,6 +7,7 @@ import (
 	"github.com/factkey/factkey/convert/internal/table"
 	"github.com/factkey/factkey/convert/internal/txlog"
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/source"
 	"github.com/factkey/factkey/lookup"
@@ -102,12 +103,12 @@ func (m *members) markAgreeing(r *memberReader, split formats.Split, claimed, fi
 		return err
 	}
 	code, ours := r.columns[:parts], r.columns[parts:]
-	r.rows = m.surrogates.Find(ours[keyColumn], &r.matches)
+	r.rows = fault.Must(m.surrogates.Find(ours[keyColumn], &r.matches))
 	for _, bad := range split.Bad() {
 		r.rows[bad.Row] = lookup.Invalid
 	}
 	r.agreeing = append(r.agreeing[:0], r.rows...)
-	x.Confirm(code, r.agreeing, &r.scratch)
+	fault.Assert(x.Confirm(code, r.agreeing, &r.scratch))
 	states := ours[stateColumn]
 	if areAllPresent := states.Dict != nil && states.Dict.Len == 1 && states.Int(0) == int64(present); !areAllPresent || len(x.Excluded) > 0 {
 		for at, row := range r.agreeing {

@@ -7,6 +7,7 @@ import (
 	"github.com/factkey/factkey/convert/internal/table"
 	"github.com/factkey/factkey/convert/internal/txlog"
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -126,7 +127,7 @@ func (m *members) gatherSharedKeys() {
 	if !x.SharesKeys {
 		return
 	}
-	for row, first := range m.surrogates.Find(x.Surrogate, &lookup.Matches{}) {
+	for row, first := range fault.Must(m.surrogates.Find(x.Surrogate, &lookup.Matches{})) {
 		if first == int32(row) || !m.used.unset(int32(row)) {
 			continue
 		}

@@ -2,6 +2,7 @@ package dimension
 
 import (
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/value"
 	"github.com/factkey/factkey/lookup"
 )
@@ -38,13 +39,13 @@ func (o *Owners) Find(d *Dimension, keys *formats.Column) {
 	m := d.members
 	if m == nil {
 		o.Codes = []*formats.Column{o.Keys}
-		o.Rows = d.Index.Members(o.Codes, &o.matches)
+		o.Rows = fault.Must(d.Index.Members(o.Codes, &o.matches))
 		return
 	}
 	if o.codes == nil {
 		o.codes = make([]formats.Column, len(d.Index.Key))
 	}
-	o.Rows = m.surrogates.Find(o.Keys, &o.matches)
+	o.Rows = fault.Must(m.surrogates.Find(o.Keys, &o.matches))
 	o.Codes = o.Codes[:0]
 	for i, part := range d.Index.Key {
 		o.codes[i].Reset(part.Type)
@@ -100,7 +101,7 @@ func (d *Dimension) AddVersions(byMember map[int32]int32, keys *formats.Column) 
 	if d.members == nil {
 		return
 	}
-	for _, row := range d.members.surrogates.Find(d.castKeys(&formats.Column{}, keys), &lookup.Matches{}) {
+	for _, row := range fault.Must(d.members.surrogates.Find(d.castKeys(&formats.Column{}, keys), &lookup.Matches{})) {
 		if row < 0 || d.Index.IsExcluded(row) {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/value"
 	"github.com/factkey/factkey/lookup"
 )
@@ -24,7 +25,7 @@ func (q Query) when(d *Dimension, scratch *formats.Column) lookup.When {
 	clock := d.Schema.Clock
 	when := lookup.When{Times: q.Times, Now: clock.At(q.Now), Inclusive: !d.Settings.ValidToExclusive}
 	if q.Times != nil && d.Index.Bands != nil {
-		d.Index.Bands.Place(scratch, q.numbers())
+		fault.Assert(d.Index.Bands.Place(scratch, q.numbers()))
 		when.Times = scratch
 		return when
 	}
@@ -36,12 +37,16 @@ func (q Query) when(d *Dimension, scratch *formats.Column) lookup.When {
 	return when
 }
 
-// numbers returns what picks each row's band. Text that is no number gives NULL.
+// numbers returns what picks each row's band. A value that is no number gives NULL.
 func (q Query) numbers() *formats.Column {
-	if q.Times.Type.Kind != formats.String {
+	if q.Times.Type.IsNumber() {
 		return q.Times
 	}
-	numbers := &formats.Column{}
+	numbers := &formats.Column{Type: formats.Of(formats.Int64)}
+	if q.Times.Type.Kind != formats.String {
+		numbers.AppendNulls(q.Times.Len)
+		return numbers
+	}
 	value.CastKey(numbers, q.Times, formats.Type{Kind: formats.Decimal, Precision: formats.MaxPrecision, Scale: formats.MaxIntPrecision}, q.Settings, nil)
 	return numbers
 }
@@ -103,12 +108,12 @@ func (p *Probe) Match(d *Dimension, q Query) []int32 {
 	if d.HasAliases() {
 		p.Key, p.aliases = p.translator.translate(d.aliases, p.Given)
 	}
-	d.Index.Match(p.Key, p.When, &p.Matches)
+	fault.Assert(d.Index.Match(p.Key, p.When, &p.Matches))
 	// A corrected code is not in the extract, so only rows that missed can have one.
 	if !d.HasAliases() && d.aliases.index != nil && slices.Contains(p.Matches.Rows, lookup.NotFound) {
 		p.Key, p.aliases = p.translator.translate(d.aliases, p.Given)
 		if p.aliases != nil {
-			d.Index.Match(p.Key, p.When, &p.Matches)
+			fault.Assert(d.Index.Match(p.Key, p.When, &p.Matches))
 		}
 	}
 	for _, row := range p.Invalid {

@@ -86,7 +86,7 @@ func (k *Issuer) reconcile() {
 		}
 	}
 	codes, aliases := new(translator).translate(d.aliases, ledger.Key)
-	k.Arrivals = ledger.Arrivals(d.Index, codes)
+	k.Arrivals = fault.Must(ledger.Arrivals(d.Index, codes))
 	k.outstanding = map[int]int64{}
 	d.onceInferred = map[int32]bool{}
 	for member, row := range k.Arrivals {

@@ -12,6 +12,7 @@ import (
 	"github.com/factkey/factkey/convert/internal/txlog"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/lookup"
 )
@@ -220,7 +221,7 @@ func (r *usageReader) read(column keyColumnOf, split formats.Split, query Query)
 		u.keys = &claims.Keys
 	}
 	u.keys = column.dimension.castKeys(&r.cast, u.keys)
-	u.rows = column.dimension.members.surrogates.Find(u.keys, &r.matches)
+	u.rows = fault.Must(column.dimension.members.surrogates.Find(u.keys, &r.matches))
 	switch {
 	case column.asOf >= 0:
 		u.query.Times, err = split.Column(column.asOf)

@@ -145,7 +145,7 @@ func (e *Extract) openCache(ctx context.Context, dir string) bool {
 	}
 	extract := e.Schema.extractOf(columns)
 	extract.Excluded = mapped[bool](files, "excluded")
-	e.Index = lookup.Restore(extract, e.Schema.Rules(), m.Layout)
+	e.Index = fault.Must(lookup.Restore(extract, e.Schema.Rules(), m.Layout))
 	e.fileRows = m.FileRows
 	e.cache = &cache{arrays: files}
 	return true

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -50,7 +51,7 @@ func (s *Schema) extractOf(columns []*formats.Column) lookup.Extract {
 		e.Zone = s.Clock.zone
 	}
 	if s.Bands {
-		e.MakeBands()
+		fault.Assert(e.MakeBands())
 	}
 	if s.Settings.IsKeyless() {
 		e.Key = append(e.Key, s.keylessCodes(e))

@@ -221,7 +221,7 @@ func (r *reader) convert(split formats.Split, p *part) error {
 		if err != nil {
 			return err
 		}
-		p.excluded = filter.Failing(p.excluded, column, &p.matches)
+		p.excluded = fault.Must(filter.Failing(p.excluded, column, &p.matches))
 	}
 	return nil
 }

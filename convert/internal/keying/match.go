@@ -9,6 +9,7 @@ import (
 	"github.com/factkey/factkey/convert/internal/txlog"
 	"github.com/factkey/factkey/convert/internal/unique"
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/lookup"
 )
 
@@ -322,7 +323,7 @@ func (r *Rows) applyFilters() error {
 		if err != nil {
 			return err
 		}
-		r.scratch = f.values.Failing(r.scratch[:0], column, &r.filtered)
+		r.scratch = fault.Must(f.values.Failing(r.scratch[:0], column, &r.filtered))
 		for _, row := range r.scratch {
 			failure := filtered
 			for _, at := range f.feeders {
