@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"io"
@@ -8,12 +9,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
 )
 
 // temporaryPrefix starts the name of a file that Put has not yet completed. Listings omit such files.
@@ -38,7 +41,7 @@ func Local(root string) Store { return &local{root: root} }
 func Unsynced(root string) Store { return &local{root: root, isUnsynced: true} }
 
 func (s *local) path(name string) string {
-	return filepath.Clean(filepath.Join(s.root, filepath.FromSlash(name)))
+	return cmp.Or(filepath.Join(s.root, filepath.FromSlash(name)), ".")
 }
 
 func (s *local) Open(_ context.Context, name string) (File, error) {
@@ -105,33 +108,67 @@ func (s *local) walk(ctx context.Context, folder string, pattern glob, at []int,
 	if err != nil && !isMissing(err) {
 		return err
 	}
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), temporaryPrefix) {
-			continue
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), temporaryPrefix) })
+	visits := make([]visit, len(entries))
+	if err := inRuns(len(entries), func(i int) error { return visits[i].look(s, folder, entries[i], pattern, at) }); err != nil {
+		return err
+	}
+	for _, v := range visits {
+		if v.isMatch {
+			*found = append(*found, v.info)
 		}
-		name := path.Join(folder, entry.Name())
-		linked := entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0
-		next := pattern.step(at, entry.Name())
-		isFolder := entry.IsDir()
-		if !isFolder && (pattern.complete(next) || linked && len(next) > 0) {
-			stat, err := os.Stat(s.path(name))
-			if isMissing(err) {
-				continue
-			} else if err != nil {
-				return err
-			}
-			isFolder = stat.IsDir() && !s.liesIn(folder, stat)
-			if stat.Mode().IsRegular() && pattern.complete(next) {
-				*found = append(*found, infoOf(name, stat))
-			}
-		}
-		if isFolder && pattern.continues(next) {
-			if err := s.walk(ctx, name, pattern, next, found); err != nil {
+		if v.isFolder && pattern.continues(v.next) {
+			if err := s.walk(ctx, v.info.Name, pattern, v.next, found); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// visit is what a walk finds out about one entry of a folder.
+type visit struct {
+	info              Info // only its Name, unless it is a match
+	next              []int
+	isMatch, isFolder bool
+}
+
+func (v *visit) look(s *local, folder string, entry fs.DirEntry, pattern glob, at []int) error {
+	v.info.Name, v.next, v.isFolder = path.Join(folder, entry.Name()), pattern.step(at, entry.Name()), entry.IsDir()
+	linked := entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0
+	if v.isFolder || !pattern.complete(v.next) && (!linked || len(v.next) == 0) {
+		return nil
+	}
+	stat, err := os.Stat(s.path(v.info.Name))
+	if isMissing(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	v.isFolder = stat.IsDir() && !s.liesIn(folder, stat)
+	v.isMatch = stat.Mode().IsRegular() && pattern.complete(v.next)
+	v.info = infoOf(v.info.Name, stat)
+	return nil
+}
+
+// inRuns calls do(0) to do(n-1), on several cores if they are many.
+func inRuns(n int, do func(i int) error) error {
+	const run = 256
+	each := func(from int) (err error) {
+		for i := from; i < min(from+run, n) && err == nil; i++ {
+			err = do(i)
+		}
+		return err
+	}
+	if n <= run {
+		return each(0)
+	}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for from := 0; from < n; from += run {
+		group.Go(func() error { return each(from) })
+	}
+	return group.Wait()
 }
 
 // liesIn reports whether a folder is, or is below, the target of a link, so that following it would be a loop.
@@ -198,12 +235,12 @@ func (s *local) put(name string, data []byte, rename func(from, to string) error
 
 func (s *local) Move(_ context.Context, from, to string) error {
 	source, target := s.path(from), s.path(to)
-	err := os.Rename(source, target)
+	err := renameFile(source, target)
 	if isMissing(err) {
 		if _, err := os.Lstat(source); err != nil {
 			return err
 		}
-		err = s.folders.enter(filepath.Dir(target), func() error { return os.Rename(source, target) })
+		err = s.folders.enter(filepath.Dir(target), func() error { return renameFile(source, target) })
 	}
 	s.folders.touch(filepath.Dir(source), filepath.Dir(target))
 	return err

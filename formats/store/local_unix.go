@@ -25,6 +25,19 @@ func syncFolder(folder string) error {
 	return nil
 }
 
+// renameFile is os.Rename without its look at the target, which only matters to a folder.
+func renameFile(from, to string) error {
+	for {
+		err := syscall.Rename(from, to)
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, syscall.EINTR) {
+			return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
+		}
+	}
+}
+
 // renameOnce fails if the new name is taken. NFS offers only the hard link, and FAT only the rename.
 func renameOnce(from, to string) error {
 	if err := renameExclusive(from, to); !isUnsupported(err) {

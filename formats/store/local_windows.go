@@ -29,6 +29,8 @@ func removeEmptyFolder(folder string) error {
 // syncFolder leaves names to the journal of NTFS.
 func syncFolder(string) error { return nil }
 
+func renameFile(from, to string) error { return os.Rename(from, to) }
+
 // renameOnce relies on MoveFile, which never replaces a file.
 func renameOnce(from, to string) error {
 	source, err := syscall.UTF16PtrFromString(from)

@@ -65,6 +65,9 @@ func Mergeable(ctx context.Context, out *txlog.Snapshot) (stretches []Stretch, a
 	for _, stretch := range smallStretches(all, func(txlog.File) bool { return true }) {
 		isAway := make([]bool, len(stretch))
 		err := flow.Each(ctx, storeCalls, len(stretch), func(i int) error {
+			if out.WasListed(stretch[i]) {
+				return nil
+			}
 			found, err := out.Source(ctx, stretch[i])
 			isAway[i] = errors.Is(err, fs.ErrNotExist)
 			if isAway[i] {

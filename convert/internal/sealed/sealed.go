@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	quickjson "github.com/goccy/go-json"
 	"github.com/zeebo/xxh3"
 )
 
@@ -55,5 +56,5 @@ func Unmarshal[T any](data []byte, into *T) error {
 	if end < 0 || string(data[end:]) != trailer(data[:end]) {
 		return ErrDamaged
 	}
-	return json.Unmarshal(data, into)
+	return quickjson.Unmarshal(data, into) // every command waits for the state, and encoding/json takes several times as long
 }

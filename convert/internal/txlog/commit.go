@@ -76,7 +76,7 @@ func (l *Log) Commit(ctx context.Context, record *Record) error {
 	} else if err != nil {
 		return err
 	}
-	if err := publish(ctx, l.store, record, l.Latest.State.after(record)); err != nil {
+	if err := publish(ctx, l.store, record, l.Latest.State.after(record), firstAttempt); err != nil {
 		return errUnpublished(record.Batch, err)
 	}
 	return nil

@@ -53,6 +53,12 @@ func (s *Snapshot) checkedInventory(ctx context.Context, j *job.Job) (*Inventory
 	return s.checked.Load(), nil
 }
 
+// WasListed reports whether RefuseForeign found a file in place, with its recorded size.
+func (s *Snapshot) WasListed(file File) bool {
+	inventory := s.checked.Load()
+	return inventory != nil && file.Size > 0 && inventory.sizes[file.Path] == file.Size
+}
+
 func (s *Snapshot) tablesOf(j *job.Job) map[string]bool {
 	tables := map[string]bool{Exceptions.Folder(""): true}
 	addFact := func(name string) {

@@ -35,10 +35,10 @@ type Hashes struct {
 	opened time.Time
 
 	mu       sync.Mutex
-	recorded map[string]Input // from the state, by name and version
-	cached   map[string]Input // from the cache file
-	hashed   map[string]Input // read by this run
-	keep     map[string]Input // the cache file to come
+	recorded func() map[string]Input // from the state, by name and version
+	cached   map[string]Input        // from the cache file
+	hashed   map[string]Input        // read by this run
+	keep     map[string]Input        // the cache file to come
 
 	skippedBefore, skipped   map[string][]Input
 	followedBefore, followed map[string]followed
@@ -46,16 +46,8 @@ type Hashes struct {
 
 // Hashes loads what the state and its cache know of input files.
 func (s *Snapshot) Hashes(ctx context.Context) (*Hashes, error) {
-	h := &Hashes{opened: time.Now(), recorded: map[string]Input{}, cached: map[string]Input{}, hashed: map[string]Input{}, keep: map[string]Input{}, skipped: map[string][]Input{}}
+	h := &Hashes{opened: time.Now(), recorded: sync.OnceValue(s.State.inputsByVersion), cached: map[string]Input{}, hashed: map[string]Input{}, keep: map[string]Input{}, skipped: map[string][]Input{}}
 	h.followedBefore, h.followed = map[string]followed{}, map[string]followed{}
-	for _, load := range s.State.Loads {
-		h.recorded[versionKey(load.Input.Name, load.Input.Version)] = load.Input
-	}
-	for _, dimension := range s.State.Dimensions {
-		for _, input := range dimension.Extract {
-			h.recorded[versionKey(input.Name, input.Version)] = input
-		}
-	}
 	data, err := store.ReadAll(ctx, s.store, hashesName)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -68,6 +60,19 @@ func (s *Snapshot) Hashes(ctx context.Context) (*Hashes, error) {
 		maps.Copy(h.followed, cache.Followed)
 	}
 	return h, nil
+}
+
+func (s *State) inputsByVersion() map[string]Input {
+	inputs := make(map[string]Input, len(s.Loads))
+	for _, load := range s.Loads {
+		inputs[versionKey(load.Input.Name, load.Input.Version)] = load.Input
+	}
+	for _, dimension := range s.Dimensions {
+		for _, input := range dimension.Extract {
+			inputs[versionKey(input.Name, input.Version)] = input
+		}
+	}
+	return inputs
 }
 
 func versionKey(name, version string) string { return name + " " + version }
@@ -85,7 +90,7 @@ func (h *Hashes) Input(file source.File, content source.Content) Input {
 func (h *Hashes) Remember(input Input) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.recorded[versionKey(input.Name, input.Version)] = input
+	h.recorded()[versionKey(input.Name, input.Version)] = input
 }
 
 // Of describes a file, reading it only if its version is new.
@@ -132,7 +137,7 @@ func (h *Hashes) Knows(file source.File) bool {
 func (h *Hashes) known(key string) (Input, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if input, ok := h.recorded[key]; ok {
+	if input, ok := h.recorded()[key]; ok {
 		return input, true
 	}
 	if input, ok := h.cached[key]; ok {

@@ -19,12 +19,17 @@ const checkpointEvery = 16
 // move takes a file from one name to another; with no other, it deletes the file.
 type move struct{ from, to string }
 
+// attempt says whether a publication may have been under way before.
+type attempt bool
+
+const firstAttempt, laterAttempt attempt = false, true
+
 // publish makes the folders what a committed record says. Every step can be repeated.
-func publish(ctx context.Context, s store.Store, record *Record, after *State) error {
+func publish(ctx context.Context, s store.Store, record *Record, after *State, which attempt) error {
 	if err := s.Sync(ctx, recordFolder); err != nil {
 		return err
 	}
-	if err := publishTables(ctx, s, record, after); errors.Is(err, errFinishedByRival) {
+	if err := publishTables(ctx, s, record, after, which); errors.Is(err, errFinishedByRival) {
 		return nil
 	} else if err != nil {
 		return err
@@ -35,19 +40,19 @@ func publish(ctx context.Context, s store.Store, record *Record, after *State) e
 	return clearWork(ctx, s, record.Batch)
 }
 
-func publishTables(ctx context.Context, s store.Store, record *Record, after *State) error {
+func publishTables(ctx context.Context, s store.Store, record *Record, after *State, which attempt) error {
 	if err := deleteLogs(ctx, s, record); err != nil {
 		return err
 	}
 	for _, moves := range record.steps(after) {
-		if err := moveAll(ctx, s, record.Batch, moves); err != nil {
+		if err := moveAll(ctx, s, record.Batch, moves, which); err != nil {
 			return err
 		}
 	}
 	if err := commitLogs(ctx, s, record, after); err != nil {
 		return err
 	}
-	return moveAll(ctx, s, record.Batch, record.deletions(after))
+	return moveAll(ctx, s, record.Batch, record.deletions(after), which)
 }
 
 // steps orders the moves. Every visible fact has its member throughout, and no row is seen beside its replacement.
@@ -112,20 +117,26 @@ func sortedHas(sorted []string, name string) bool {
 }
 
 // moveAll makes some moves, and makes them durable.
-func moveAll(ctx context.Context, s store.Store, batch int, moves []move) error {
+func moveAll(ctx context.Context, s store.Store, batch int, moves []move, which attempt) error {
 	if err := whileLatest(ctx, s, batch, moves, func(m move) error { return m.make(ctx, s) }); err != nil {
 		return err
 	}
 	var newNames, oldNames []string
+	emptied := map[string]string{} // a name that each folder has lost
 	for _, m := range moves {
 		if m.to != "" {
 			newNames = append(newNames, m.to)
 		}
-		// An old name that outlived a crash would be read as rows, or be kept for ever. Only work/ is swept.
-		if !Area(workFolder).Holds(m.from) {
+		switch {
+		case Area(workFolder).Holds(m.from): // that is swept
+		case m.to == "" || which == laterAttempt:
+			// An old name that outlived a crash would be read as rows, or be kept for ever.
 			oldNames = append(oldNames, m.from)
+		default:
+			emptied[path.Dir(m.from)] = m.from
 		}
 	}
+	oldNames = append(oldNames, slices.Sorted(maps.Values(emptied))...)
 	// The new names come first, or a power cut could leave a file with neither.
 	if err := syncFoldersOf(ctx, s, newNames); err != nil {
 		return err

@@ -87,7 +87,7 @@ func recoverOutput(ctx context.Context, s store.Store) (*Snapshot, error) {
 	if err != nil || snapshot.pending == nil {
 		return snapshot, err
 	}
-	if err := publish(ctx, s, snapshot.pending, snapshot.State); err != nil {
+	if err := publish(ctx, s, snapshot.pending, snapshot.State, laterAttempt); err != nil {
 		if ctx.Err() != nil || fault.From(err).Remedy != "" {
 			return nil, err
 		}

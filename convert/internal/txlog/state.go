@@ -70,6 +70,10 @@ func (s *State) apply(record *Record) {
 		delete(s.Holdings, load.ID)
 		delete(s.Loads, load.ID)
 	}
+	if len(s.Loads)+len(s.Files) == 0 {
+		// A first batch is often a backfill, and growing a map leaves much garbage.
+		s.Loads, s.Files = make(map[string]*Load, len(record.Loads)), make(map[string]File, len(record.Added))
+	}
 	for _, load := range record.Loads {
 		s.Loads[load.ID] = load
 	}
