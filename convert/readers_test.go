@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/factkey/factkey/convert"
-	"github.com/factkey/factkey/convert/internal/status"
 	"github.com/factkey/factkey/convert/internal/txlog"
 	"github.com/factkey/factkey/convert/job"
+	"github.com/factkey/factkey/convert/status"
 	"github.com/factkey/factkey/convert/verify"
 	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/store"

@@ -12,8 +12,8 @@ import (
 	"github.com/factkey/factkey/convert/internal/hint"
 	"github.com/factkey/factkey/convert/internal/humanize"
 	"github.com/factkey/factkey/convert/internal/inputs"
-	"github.com/factkey/factkey/convert/internal/status"
 	"github.com/factkey/factkey/convert/job"
+	"github.com/factkey/factkey/convert/status"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/value"
@@ -22,8 +22,8 @@ import (
 func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "show what was loaded and what is outstanding", ArgsUsage: "JOB",
-		Description: `Lists the facts, the latest batches, inferred members and held rows with their age, the unfinished
-work of a failed run, and whether rekey has work.
+		Description: `Lists the facts, the latest batches with the files and extracts that they changed, what is held or
+inferred, the unfinished work of a failed run, what can be restored, and whether rekey has work.
 
   factkey status job.yaml
   factkey status job.yaml --json`,

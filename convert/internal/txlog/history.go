@@ -23,54 +23,34 @@ type Past struct {
 	carried map[string]string
 }
 
-// lifetime is the batches after which a file was part of the output: from one, up to but not including another.
-type lifetime struct{ from, until int }
-
 // Past replays the records up to a batch. It refuses one whose files have not all been kept.
 func (s *Snapshot) Past(ctx context.Context, batch int) (*Past, error) {
-	past := &Past{away: map[string]bool{}, carried: map[string]string{}}
-	state := newState()
-	addedBy := map[string]int{}
-	lives := map[string][]lifetime{} // of the files that were removed
-	earliest := 0
-	for state.Batch < s.State.Batch {
-		if state.Batch == batch {
-			past.State = state.clone()
-		}
-		record, err := readNext(ctx, s.store, state)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, errLostRecord(state.Batch+1, recordName(s.State.Batch))
-		} else if err != nil {
-			return nil, err
+	retention := NewRetention(s.State)
+	past := &Past{away: retention.away, carried: map[string]string{}}
+	err := s.Replay(ctx, func(before *State, record *Record) {
+		retention.Note(before, record)
+		if before.Batch == batch {
+			past.State = before.clone()
 		}
 		if record.Batch > batch && !record.Renamed.IsZero() {
 			past.Renamed = past.Renamed.Then(record.Renamed)
 		}
-		if !record.keptFiles() {
-			earliest = record.Batch
-		}
 		for _, file := range record.Amended {
-			if _, known := state.Files[file.Path]; !known {
-				addedBy[file.Path] = record.Batch
-			}
 			past.learnBytes(file)
 		}
-		for _, path := range record.Removed {
-			lives[path] = append(lives[path], lifetime{addedBy[path], record.Batch})
-			past.away[path] = sortedHas(record.Missing, path)
-			if past.away[path] && record.Carried[path] != "" {
+		for _, path := range record.Missing {
+			if record.Carried[path] != "" {
 				past.carried[path] = record.Carried[path]
 			}
 		}
-		for _, file := range record.Added {
-			addedBy[file.Path] = record.Batch
-		}
-		state.apply(record)
+	})
+	if err != nil {
+		return nil, err
 	}
 	if batch == s.State.Batch {
-		past.State = state
+		past.State = s.State.clone()
 	}
-	return past, s.checkRestorable(batch, earliest, past.expiredLives(s.State, lives))
+	return past, retention.check(batch)
 }
 
 // FactNames gives the name that each fact had, by the one that it has been given since.
@@ -98,43 +78,6 @@ func (p *Past) learnBytes(measured File) {
 		file.Digest = measured.Digest
 		p.State.Files[file.Path] = file
 	}
-}
-
-// expiredLives returns the lifetimes of the files that a restore would need, and cannot have.
-func (p *Past) expiredLives(now *State, lives map[string][]lifetime) (expired []lifetime) {
-	for path, spans := range lives {
-		_, isLive := now.Files[path]
-		_, isKept := now.Kept[path]
-		if !isLive && !isKept && !p.away[path] && !Keys.Holds(path) {
-			expired = append(expired, spans...)
-		}
-	}
-	return expired
-}
-
-func (s *Snapshot) checkRestorable(batch, earliest int, expired []lifetime) error {
-	slices.SortFunc(expired, func(a, b lifetime) int { return a.from - b.from })
-	firstFrom := func(candidate int) int {
-		candidate = max(candidate, earliest)
-		for _, life := range expired {
-			if life.from <= candidate {
-				candidate = max(candidate, life.until)
-			}
-		}
-		return candidate
-	}
-	next := firstFrom(batch)
-	if next == batch {
-		return nil
-	}
-	refusal := fault.New(fault.Data, "batch %d cannot be restored, since files that it needs have expired under `keep_days`", batch)
-	if batch < earliest {
-		refusal = fault.New(fault.Data, "batch %d cannot be restored, since the release that wrote the batches after it kept no removed files", batch)
-	}
-	if first := firstFrom(1); first != next {
-		return refusal.Fix("restore to batch %d, the next that can be restored, or to batch %d, the earliest", next, first)
-	}
-	return refusal.Fix("restore to batch %d, the earliest that can be restored", next)
 }
 
 // Rewind makes the transaction give back the facts and loads of the past. Dimensions and files are the caller's.

@@ -76,7 +76,15 @@ func readCheckpoint(ctx context.Context, s store.Store) (*State, *Record, error)
 
 // readNext reads the record that follows a state.
 func readNext(ctx context.Context, s store.Store, state *State) (*Record, error) {
-	record, err := readRecord(ctx, s, state.Batch+1, state)
+	data, err := store.ReadAll(ctx, s, recordName(state.Batch+1))
+	if err != nil {
+		return nil, err
+	}
+	return decodeNext(data, state)
+}
+
+func decodeNext(data []byte, state *State) (*Record, error) {
+	record, err := decodeRecord(data, state.Batch+1, state)
 	if err != nil {
 		return nil, err
 	}
@@ -87,15 +95,18 @@ func readNext(ctx context.Context, s store.Store, state *State) (*Record, error)
 	return record, nil
 }
 
-// readRecord reads a record of any format. An older format leaves out what the state before it implies.
 func readRecord(ctx context.Context, s store.Store, batch int, before *State) (*Record, error) {
-	name := recordName(batch)
-	data, err := store.ReadAll(ctx, s, name)
+	data, err := store.ReadAll(ctx, s, recordName(batch))
 	if err != nil {
 		return nil, err
 	}
-	record := &Record{}
-	err = sealed.Unmarshal(data, record)
+	return decodeRecord(data, batch, before)
+}
+
+// decodeRecord reads a record of any format. An older format leaves out what the state before it implies.
+func decodeRecord(data []byte, batch int, before *State) (*Record, error) {
+	name, record := recordName(batch), &Record{}
+	err := sealed.Unmarshal(data, record)
 	if err != nil || record.Version != FormatVersion {
 		version := versionOf(data)
 		if err := refuseNewer(name, version); err != nil {

@@ -244,7 +244,7 @@ func (t *Transaction) Finish(ctx context.Context, j *job.Job) (*Record, error) {
 	}
 	after, keepDays := t.Base.State.after(r), *j.KeepDays
 	for path, removed := range after.Kept {
-		if !r.Time.Before(removed.AddDate(0, 0, keepDays)) || keepDays == 0 {
+		if !r.Time.Before(expiry(removed, keepDays)) || keepDays == 0 {
 			r.Expired = append(r.Expired, path)
 		}
 	}

@@ -1,21 +1,24 @@
 // Package status says what an output holds and what is outstanding: as text, JSON or an HTML page.
+// docs/status.md describes each part.
 package status
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/factkey/factkey/convert"
 	"github.com/factkey/factkey/convert/internal/dimension"
 	"github.com/factkey/factkey/convert/internal/plan"
 	"github.com/factkey/factkey/convert/internal/txlog"
-	"github.com/factkey/factkey/convert/internal/workspace"
 	"github.com/factkey/factkey/convert/summary"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/flow"
 )
 
-// recentBatches is how many batch records are read, so that years of them cost no more.
+// recentBatches is how many batches a status describes.
 const recentBatches = 60
 
 // Status describes an output. `factkey status --json` prints it.
@@ -27,27 +30,41 @@ type Status struct {
 	Batches    []Batch     `json:"batches"` // the latest 60, oldest first
 	Facts      []Fact      `json:"facts"`
 	Dimensions []Dimension `json:"dimensions"`
+	// Restorable lists the earlier batches that a restore can go back to. It is nil if that is not known.
+	Restorable []Range `json:"restorable"`
 	// Unfinished lists the input files whose work a run has finished but not committed.
 	Unfinished []string `json:"unfinished"`
 	// Waiting lists the drops whose control files have not arrived.
-	Waiting    []plan.Waiting `json:"waiting,omitempty"`
-	Rekey      Rekey          `json:"rekey"`
-	Compaction Compaction     `json:"compaction"`
+	Waiting    []Waiting  `json:"waiting,omitempty"`
+	Rekey      Rekey      `json:"rekey"`
+	Compaction Compaction `json:"compaction"`
 	// Problems are the errors that kept a part of the status from being known.
 	Problems []string `json:"problems"`
 }
 
+// Waiting is a drop that the next run would leave for want of its control file.
+type Waiting struct {
+	File        string `json:"file"`
+	ControlFile string `json:"control_file"`
+}
+
 // Batch is what one batch did, over all facts.
 type Batch struct {
-	Batch int        `json:"batch"`
-	Kind  txlog.Kind `json:"kind"`
-	Time  time.Time  `json:"time"`
+	Batch int       `json:"batch"`
+	Kind  string    `json:"kind"` // load, full_refresh, rekey, withdraw, restore or compact
+	Time  time.Time `json:"time"`
 	// RestoredTo is the batch that a restore went back to.
 	RestoredTo *int `json:"restored_to,omitempty"`
 	Files      int  `json:"files"` // input files loaded
 	summary.Counts
 	Inferred   int64 `json:"inferred"`
 	Exceptions int64 `json:"exceptions"`
+	// Changes and Extracts are nil, like Restorable, if an earlier record cannot be read.
+	Changes    []Change        `json:"changes"`
+	Extracts   []ExtractChange `json:"extracts"`
+	Restorable *bool           `json:"restorable"`
+	// RestorableUntil is when a file that it needs is due to expire, or nil. The first batch from then on deletes the file.
+	RestorableUntil *time.Time `json:"restorable_until"`
 
 	loads []*txlog.Load
 }
@@ -61,6 +78,9 @@ type Fact struct {
 	Rejected int64   `json:"rejected"`
 	Skipped  int64   `json:"skipped"` // filtered, or already loaded
 	Held     Backlog `json:"held"`
+	// SetAside lists the files that now have held or rejected rows, and Withdrawn those whose latest load was withdrawn.
+	SetAside  FileList `json:"set_aside"`
+	Withdrawn FileList `json:"withdrawn"`
 }
 
 // Dimension is the state of a dimension's inferred members.
@@ -71,6 +91,11 @@ type Dimension struct {
 	// Rows and Outstanding, the inferred members that the extract lacks, are nil if the extracts cannot be read.
 	Rows        *int64   `json:"rows"`
 	Outstanding *Backlog `json:"outstanding"`
+	// Files counts the extract's files, and Named has up to 20 of them.
+	Files int      `json:"files"`
+	Named []string `json:"named"`
+	// Changed is set if they differ from those that a batch last read.
+	Changed *ExtractChange `json:"changed"`
 }
 
 // Backlog counts things that are waiting.
@@ -87,7 +112,7 @@ type Cohort struct {
 }
 
 // Read gathers the status. An extract that is missing or broken is among its Problems, not an error.
-func Read(ctx context.Context, w *workspace.Workspace) (*Status, error) {
+func Read(ctx context.Context, w *convert.Workspace) (*Status, error) {
 	s := &Status{
 		Output: w.Location, Time: w.Time, Batch: w.Output.State.Batch,
 		Batches: []Batch{}, Dimensions: []Dimension{}, Unfinished: []string{}, Problems: []string{},
@@ -95,12 +120,15 @@ func Read(ctx context.Context, w *workspace.Workspace) (*Status, error) {
 	for _, fact := range w.Job.Facts {
 		s.Facts = append(s.Facts, s.fact(w.Output.State, fact.Name))
 	}
-	for _, read := range []func(context.Context, *workspace.Workspace) error{s.readBatches, s.readUnfinished, s.findWaiting, s.findForeign, s.findSmallFiles, s.readDimensions} {
-		if err := read(ctx, w); err != nil {
-			return nil, err
+	steps := []func(context.Context, *convert.Workspace) error{
+		s.readBatches, s.readHistory, s.readUnfinished, s.findWaiting, s.findForeign, s.findSmallFiles, s.readDimensions,
+	}
+	for _, step := range steps {
+		if err := cmp.Or(flow.Guard(func() error { return step(ctx, w) }), ctx.Err()); err != nil {
+			return nil, fault.From(err)
 		}
 	}
-	return s, ctx.Err()
+	return s, nil
 }
 
 func (s *Status) fact(state *txlog.State, name string) Fact {
@@ -122,6 +150,7 @@ func (s *Status) fact(state *txlog.State, name string) Fact {
 		}
 	}
 	f.Held = s.backlog(held)
+	f.SetAside, f.Withdrawn = setAside(state, name), stillWithdrawn(state, name)
 	return f
 }
 
@@ -134,13 +163,13 @@ func (s *Status) backlog(counts map[time.Time]int64) Backlog {
 	return b
 }
 
-func (s *Status) readBatches(ctx context.Context, w *workspace.Workspace) error {
+func (s *Status) readBatches(ctx context.Context, w *convert.Workspace) error {
 	for n := max(1, s.Batch-recentBatches+1); n <= s.Batch; n++ {
 		record, err := w.Output.Record(ctx, n)
 		if err != nil {
 			return err
 		}
-		b := Batch{Batch: n, Kind: record.Kind, Time: record.Time, RestoredTo: record.RestoredTo}
+		b := Batch{Batch: n, Kind: string(record.Kind), Time: record.Time, RestoredTo: record.RestoredTo}
 		for _, members := range record.Inferred {
 			b.Inferred += members
 		}
@@ -160,24 +189,26 @@ func (s *Status) readBatches(ctx context.Context, w *workspace.Workspace) error 
 	return nil
 }
 
-func (s *Status) readUnfinished(ctx context.Context, w *workspace.Workspace) (err error) {
+func (s *Status) readUnfinished(ctx context.Context, w *convert.Workspace) (err error) {
 	s.Unfinished, err = w.Output.Unfinished(ctx)
 	return err
 }
 
-func (s *Status) findWaiting(ctx context.Context, w *workspace.Workspace) error {
+func (s *Status) findWaiting(ctx context.Context, w *convert.Workspace) error {
 	for i := range w.Job.Facts {
 		waiting, err := plan.WaitingFiles(ctx, w, &w.Job.Facts[i])
 		if err != nil {
 			return s.addProblem("", err)
 		}
-		s.Waiting = append(s.Waiting, waiting...)
+		for _, drop := range waiting {
+			s.Waiting = append(s.Waiting, Waiting(drop))
+		}
 	}
 	return nil
 }
 
 // findForeign tells of the files that would stop the next batch.
-func (s *Status) findForeign(ctx context.Context, w *workspace.Workspace) error {
+func (s *Status) findForeign(ctx context.Context, w *convert.Workspace) error {
 	return s.addProblem("", w.Output.RefuseForeign(ctx, w.Job))
 }
 
@@ -190,9 +221,9 @@ func (s *Status) addProblem(prefix string, err error) error {
 	return nil
 }
 
-func (s *Status) readDimensions(ctx context.Context, w *workspace.Workspace) error {
+func (s *Status) readDimensions(ctx context.Context, w *convert.Workspace) error {
 	for _, d := range w.Job.Dimensions {
-		s.Dimensions = append(s.Dimensions, Dimension{Name: d.Name, Inferred: txlog.RowsIn(w.Output.State.FilesIn(txlog.Keys, d.Name))})
+		s.Dimensions = append(s.Dimensions, Dimension{Name: d.Name, Named: []string{}, Inferred: txlog.RowsIn(w.Output.State.FilesIn(txlog.Keys, d.Name))})
 	}
 	set, err := dimension.Load(ctx, w, dimension.Options{})
 	if err != nil {
@@ -216,6 +247,7 @@ func (s *Status) readDimensions(ctx context.Context, w *workspace.Workspace) err
 			waiting[times[n].UTC()] += members
 		}
 		s.Dimensions[i].Rows, s.Dimensions[i].Outstanding = new(int64(d.Extract.Rows())), new(s.backlog(waiting))
+		s.Dimensions[i].describeExtract(set, w.Output.State.Dimensions[d.Name])
 	}
 	return s.checkRekey(ctx, w, set)
 }

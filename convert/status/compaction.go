@@ -3,10 +3,10 @@ package status
 import (
 	"context"
 
+	"github.com/factkey/factkey/convert"
 	"github.com/factkey/factkey/convert/internal/humanize"
 	"github.com/factkey/factkey/convert/internal/rewrite"
 	"github.com/factkey/factkey/convert/internal/txlog"
-	"github.com/factkey/factkey/convert/internal/workspace"
 )
 
 // Compaction pays once it would spare the readers of one table this many files.
@@ -20,7 +20,7 @@ type Compaction struct {
 	WouldPay bool `json:"would_pay"`
 }
 
-func (s *Status) findSmallFiles(ctx context.Context, w *workspace.Workspace) error {
+func (s *Status) findSmallFiles(ctx context.Context, w *convert.Workspace) error {
 	stretches, _, err := rewrite.Mergeable(ctx, w.Output)
 	spared := map[string]int{}
 	for _, stretch := range stretches {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/factkey/factkey/convert"
 	"github.com/factkey/factkey/convert/internal/dimension"
 	"github.com/factkey/factkey/convert/internal/engine"
 	"github.com/factkey/factkey/convert/internal/humanize"
-	"github.com/factkey/factkey/convert/internal/workspace"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/convert/summary"
 )
@@ -24,7 +24,7 @@ type Rekey struct {
 }
 
 // checkRekey tries a rekey, since only the rows can tell whether an unknown key now has a member.
-func (s *Status) checkRekey(ctx context.Context, w *workspace.Workspace, dimensions *dimension.Set) error {
+func (s *Status) checkRekey(ctx context.Context, w *convert.Workspace, dimensions *dimension.Set) error {
 	s.Rekey.All = slices.ContainsFunc(dimensions.All, func(d *dimension.Dimension) bool { return d.Outdated() > 0 })
 	hasFallbacks := slices.ContainsFunc(w.Job.Facts, func(f job.Fact) bool { return len(f.Attempts()) > len(f.Lookups) })
 	var suspects, repairs int64

@@ -8,24 +8,29 @@ import (
 	"io"
 	"math"
 
+	"github.com/factkey/factkey/convert"
 	"github.com/factkey/factkey/convert/internal/humanize"
 	"github.com/factkey/factkey/convert/internal/inputs"
-	"github.com/factkey/factkey/convert/internal/workspace"
+	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/flow"
 )
 
 //go:embed report.html
 var reportTemplate string
 
+var webPage = room{batches: recentBatches, names: mostNamed}
+
 // page is what the template shows.
 type page struct {
 	*Status
 	Title, Headline, Made string
-	Warnings              []string
+	Warnings, Notes       []string
 	Totals                []total
 	Charts                []*chart
 	MovedFiles            int
 
-	FactGrid, MissingGrid, MemberAges, HeldAges, BatchGrid grid
+	FactGrid, MissingGrid, MemberAges, HeldAges     grid
+	BatchGrid, ChangeGrid, AsideGrid, DimensionGrid grid
 }
 
 type total struct {
@@ -34,7 +39,14 @@ type total struct {
 }
 
 // Report writes one HTML page that needs no other file and runs no script.
-func Report(ctx context.Context, out io.Writer, w *workspace.Workspace) error {
+func Report(ctx context.Context, out io.Writer, w *convert.Workspace) error {
+	if err := flow.Guard(func() error { return report(ctx, out, w) }); err != nil {
+		return fault.From(err)
+	}
+	return nil
+}
+
+func report(ctx context.Context, out io.Writer, w *convert.Workspace) error {
 	s, err := Read(ctx, w)
 	if err != nil {
 		return err
@@ -44,8 +56,10 @@ func Report(ctx context.Context, out io.Writer, w *workspace.Workspace) error {
 		return err
 	}
 	p := page{
-		Status: s, Headline: s.headline(), Made: humanize.Time(s.Time), Warnings: s.warnings(), Charts: s.charts(), MovedFiles: missing.moved,
-		FactGrid: s.factGrid(), MissingGrid: missing.grid(), BatchGrid: s.batchGrid(recentBatches), MemberAges: ageGrid("dimension"), HeldAges: ageGrid("fact"),
+		Status: s, Headline: s.headline(), Made: humanize.Time(s.Time), Warnings: s.warnings(webPage), Notes: s.notes(webPage),
+		Charts: s.charts(), MovedFiles: missing.moved,
+		FactGrid: s.factGrid(), MissingGrid: missing.grid(), MemberAges: ageGrid("dimension"), HeldAges: ageGrid("fact"),
+		BatchGrid: s.batchGrid(webPage), ChangeGrid: s.changeGrid(webPage), AsideGrid: s.asideGrid(webPage), DimensionGrid: s.dimensionGrid(webPage),
 	}
 	p.sumUp()
 	layout, err := template.New("report").Funcs(template.FuncMap{"isRight": func(g grid, column int) bool { return g.Align[column] == 'r' }}).Parse(reportTemplate)
