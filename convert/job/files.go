@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 
+	"github.com/factkey/factkey/formats/csv"
 	"github.com/factkey/factkey/formats/source"
 )
 
@@ -27,4 +28,14 @@ func (d *Dimension) Find(ctx context.Context, finder *source.Finder) ([]source.F
 // Find returns the files of the aliases.
 func (a *Aliases) Find(ctx context.Context, finder *source.Finder) ([]source.File, error) {
 	return finder.Find(ctx, a.Source)
+}
+
+// CSVOptions returns how to read the table's CSV files, whose header holds the key columns.
+func (t *Table) CSVOptions(keyColumns []string) csv.Options {
+	c := t.Layout()
+	return csv.Options{
+		Delimiter: c.Delimiter, NoHeader: c.NoHeader, Columns: c.Columns, Encoding: c.Encoding,
+		Quote: c.Quote, Escape: c.Escape, Skip: c.Skip, Trailer: c.Trailer, Totals: c.Totals,
+		Nulls: c.Nulls, Decimal: c.Decimal, DateFormat: c.DateFormat, Zone: c.Zone(), KeyColumns: keyColumns, Rename: t.Renames(),
+	}
 }

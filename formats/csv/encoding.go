@@ -20,12 +20,12 @@ const (
 
 // CheckEncoding returns an error unless files can be decoded from the encoding of that name.
 func CheckEncoding(name string) error {
-	_, err := findEncoding(name)
+	_, err := FindEncoding(name)
 	return err
 }
 
-// findEncoding knows IANA's names and the web's, which add such spellings as cp1252 and utf8.
-func findEncoding(name string) (encoding.Encoding, error) {
+// FindEncoding returns the encoding of a name. It knows IANA's names and the web's, which add such spellings as cp1252 and utf8.
+func FindEncoding(name string) (encoding.Encoding, error) {
 	if name == "" {
 		return unicode.UTF8, nil
 	}

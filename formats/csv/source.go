@@ -45,7 +45,7 @@ func newSource(name string, input io.Reader, encodingName string) (*source, erro
 	if marked {
 		s.encoding, s.text = declared, s.text[size:]
 	}
-	from, err := findEncoding(s.encoding)
+	from, err := FindEncoding(s.encoding)
 	if err != nil {
 		return nil, fault.New(fault.Usage, "%v", err).In(name)
 	}

@@ -181,7 +181,7 @@ func (s *Set) scanKeys(ctx context.Context, out *txlog.Snapshot, files []txlog.F
 		settings := inputs.Settings(&fact.Table)
 		type item = flow.Item[usageReader]
 		cut := table.CutRuns(files[i].Segments, func(r *usageReader) *[]table.Run { return &r.runs })
-		return table.Scan(ctx, found, inputs.CSVOptions(&fact.Table, nil), fields, max(1, threads/len(files)), cut, flow.Stage[item]{Do: func(it *item) error {
+		return table.Scan(ctx, found, fact.CSVOptions(nil), fields, max(1, threads/len(files)), cut, flow.Stage[item]{Do: func(it *item) error {
 			for _, run := range it.Scratch.runs {
 				query := Query{Now: out.State.Loads[run.Load].Time.UnixMicro(), Settings: settings}
 				if err := it.Scratch.visitAll(columns, run.Split, query, visit); err != nil {

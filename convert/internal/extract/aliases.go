@@ -34,7 +34,7 @@ func (e *Extract) ReadAliases(ctx context.Context) (_ *Aliases, err error) {
 		return a, nil
 	}
 	names := slices.Concat(settings.From, settings.To)
-	a.options = inputs.CSVOptions(&job.Table{CSV: settings.CSV}, names)
+	a.options = (&job.Table{CSV: settings.CSV}).CSVOptions(names)
 	if a.files, err = w.Finder.Find(ctx, settings.Source); err != nil {
 		return nil, err
 	}

@@ -117,7 +117,7 @@ func (s *Schema) eachTake(visit func(column, path string)) {
 }
 
 func (s *Schema) csvOptions() csv.Options {
-	return inputs.CSVOptions(&s.Settings.Table, derive.Of(&s.Settings.Table).Sources(s.Settings.NaturalKey))
+	return s.Settings.CSVOptions(derive.Of(&s.Settings.Table).Sources(s.Settings.NaturalKey))
 }
 
 // bind finds the columns that the settings name, and checks that their types suit their roles.

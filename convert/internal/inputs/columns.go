@@ -15,16 +15,6 @@ import (
 	"github.com/factkey/factkey/formats/value"
 )
 
-// CSVOptions returns how to read a table's CSV files, whose header holds the key columns.
-func CSVOptions(t *job.Table, keyColumns []string) csv.Options {
-	c := t.Layout()
-	return csv.Options{
-		Delimiter: c.Delimiter, NoHeader: c.NoHeader, Columns: c.Columns, Encoding: c.Encoding,
-		Quote: c.Quote, Escape: c.Escape, Skip: c.Skip, Trailer: c.Trailer, Totals: c.Totals,
-		Nulls: c.Nulls, Decimal: c.Decimal, DateFormat: c.DateFormat, Zone: c.Zone(), KeyColumns: keyColumns, Rename: t.Renames(),
-	}
-}
-
 // Settings returns how to read the numbers and dates that a table holds as text.
 func Settings(t *job.Table) value.Settings {
 	return value.Settings{Decimal: t.CSV.Decimal, DateFormat: t.CSV.DateFormat, CustomNulls: t.CSV.Nulls != nil, Zone: t.CSV.Zone()}

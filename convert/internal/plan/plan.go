@@ -14,7 +14,6 @@ import (
 
 	"github.com/factkey/factkey/convert/internal/control"
 	"github.com/factkey/factkey/convert/internal/dimension"
-	"github.com/factkey/factkey/convert/internal/inputs"
 	"github.com/factkey/factkey/convert/internal/keying"
 	"github.com/factkey/factkey/convert/internal/txlog"
 	"github.com/factkey/factkey/convert/internal/workspace"
@@ -152,13 +151,13 @@ func (f *Fact) Path(setting string) string { return "facts." + f.Name + "." + se
 
 // CSVOptions returns how to read the fact's files.
 func (f *Fact) CSVOptions() csv.Options {
-	options := inputs.CSVOptions(&f.Settings.Table, keying.SourceColumns(f.Settings))
+	options := f.Settings.CSVOptions(keying.SourceColumns(f.Settings))
 	options.Expected = f.Settings.Drop
 	return options
 }
 
 // Spelling says how to read the fact's stored text as a type that it has been given since.
-func (f *Fact) Spelling() csv.Options { return inputs.CSVOptions(&job.Table{CSV: f.Settings.CSV}, nil) }
+func (f *Fact) Spelling() csv.Options { return (&job.Table{CSV: f.Settings.CSV}).CSVOptions(nil) }
 
 // Reopen completes a plan that was stored, for the job that it was made for. The files must be as they were.
 func (b *Batch) Reopen(ctx context.Context, w *workspace.Workspace, dimensions *dimension.Set) error {

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 
 	"github.com/factkey/factkey/convert/internal/humanize"
-	"github.com/factkey/factkey/convert/internal/inputs"
 	"github.com/factkey/factkey/convert/internal/keying"
 	"github.com/factkey/factkey/convert/internal/plan"
 	"github.com/factkey/factkey/convert/internal/table"
@@ -21,7 +20,7 @@ import (
 // rows whose keys only stand in for a member, or all if the plan applies edits, and returns how
 // many of them it has changed.
 func (r Rewriter) Fact(ctx context.Context, f *plan.Fact, repair bool) (repaired int64, err error) {
-	r.spelling = inputs.CSVOptions(&job.Table{CSV: f.Settings.CSV}, nil)
+	r.spelling = (&job.Table{CSV: f.Settings.CSV}).CSVOptions(nil)
 	r.spelling.Rename = f.Renamed
 	if err := r.rowsAside(ctx, f); err != nil {
 		return 0, err
