@@ -215,10 +215,7 @@ func (c *Column) Own() {
 	if !c.borrowed {
 		return
 	}
-	lent, size := c.Data, 0
-	for _, span := range c.Spans {
-		size += int(span.End - span.Start)
-	}
+	lent, size := c.Data, TextBytes(c.Spans)
 	c.Data, c.spare, c.borrowed = Resize(c.spare, size)[:0], nil, false
 	var starts [256]uint32
 	for spans := range slices.Chunk(c.Spans, len(starts)) {

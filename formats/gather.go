@@ -1,7 +1,5 @@
 package formats
 
-import "slices"
-
 // Gather makes c hold the given rows of src; a negative row gives NULL. It shares the bytes and
 // dictionary of src, so src must outlive it.
 func (c *Column) Gather(src *Column, rows []int32) {
@@ -83,28 +81,6 @@ func (c *Column) Append(src *Column) {
 		c.Nulls = append(extend(c.Nulls, c.Len), src.Nulls...)
 	}
 	c.grow(src.Len)
-}
-
-// Pack appends some values of src to dst, end to end, and points their spans at the copies.
-func Pack(dst, src []byte, spans []Span) []byte {
-	const block = 16 // a short value moves as one block, and the next overwrites the excess
-	at, size := len(dst), 0
-	for _, span := range spans {
-		size += int(span.End - span.Start)
-	}
-	dst = slices.Grow(dst, size)
-	room := dst[:cap(dst)]
-	for i, span := range spans {
-		start, n := int(span.Start), int(span.End-span.Start)
-		if n <= block && start+block <= len(src) && at+block <= len(room) {
-			*(*[block]byte)(room[at : at+block]) = [block]byte(src[start : start+block])
-		} else {
-			copy(room[at:], src[start:start+n])
-		}
-		spans[i] = Span{uint32(at), uint32(at + n)}
-		at += n
-	}
-	return room[:at]
 }
 
 // AppendRows adds a copy of the given rows of src to a column that has no Dict; a negative row gives NULL.

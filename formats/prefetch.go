@@ -2,6 +2,8 @@ package formats
 
 import "runtime"
 
+const cacheLine = 64
+
 // Prefetch brings the elements of s at some indexes into the cache, so that their misses overlap.
 // It takes the first and last of reach bytes from the start of each. An index out of range is harmless.
 //
@@ -25,11 +27,17 @@ func Prefetch[T any, I int32 | uint32](s []T, indexes []I, reach int) {
 
 // PrefetchAll brings all of s into the cache. Memory is several times quicker read in order than at random.
 func PrefetchAll[T any](s []T) {
-	const cacheLine = 64
 	memory := AsBytes(s)
 	var loaded byte
 	for at := 0; at < len(memory); at += cacheLine {
 		loaded |= memory[at]
 	}
 	runtime.KeepAlive(loaded)
+}
+
+// PrefetchFor is PrefetchAll if so many reads at random would meet most of s anyway.
+func PrefetchFor[T any](s []T, reads int) {
+	if len(AsBytes(s)) <= reads*cacheLine/2 {
+		PrefetchAll(s)
+	}
 }

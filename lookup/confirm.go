@@ -2,8 +2,7 @@ package lookup
 
 import (
 	"bytes"
-	"encoding/binary"
-	"unsafe"
+	"cmp"
 
 	"github.com/factkey/factkey/formats"
 )
@@ -74,88 +73,52 @@ func areSameAdjoining(aData, bData []byte, a, b []formats.Span) bool {
 	return differences == 0 && bytes.Equal(aData[a[0].Start:end], bData[b[0].Start:end+shift])
 }
 
-// confirm is Confirm for one block of keys, whatever their NULLs, and returns the places that it changed.
-func (t *table) confirm(key []*formats.Column, from int, rows []int32, m *Matches) (refuted []uint32) {
-	refuted = m.words[:0]
-	for p, part := range key {
-		if part.Type.InBytes() {
-			refuted = t.confirmBytes(t.key[p], part, from, rows, refuted, m)
-		} else {
-			refuted = confirmInts(t.key[p], part, from, rows, refuted)
+// confirm is Confirm for one block of keys, whatever their NULLs.
+func (t *table) confirm(key []*formats.Column, from int, rows []int32, m *Matches) {
+	m.hasher.rules = t.rules
+	for _, i := range t.doubts(key, from, rows, m) {
+		if same, folded := t.hasKey(&m.hasher.comparer, rows[i], key, from+int(i)); !same || folded {
+			rows[i] = NotFound
 		}
 	}
-	return refuted
 }
 
-func confirmInts(ours, theirs *formats.Column, from int, rows []int32, refuted []uint32) []uint32 {
-	values := ours.Ints
-	formats.Prefetch(values, rows, 1)
+// doubts returns the places in a block of rows whose key may not be, to the byte, the one given for it.
+func (t *table) doubts(key []*formats.Column, from int, rows []int32, m *Matches) []uint32 {
+	doubts := m.doubts[:len(rows)]
+	clear(doubts)
+	for p, theirs := range key {
+		switch ours := t.key[p]; {
+		case ours.Len == 0:
+		case !theirs.Type.InBytes():
+			formats.Prefetch(ours.Ints, rows, 1)
+			doubtInts(doubts, rows, ours.Ints, valuesOf(theirs, func(c *formats.Column) []int64 { return c.Ints }, from, m.times[:len(rows)]))
+		default:
+			given := valuesOf(theirs, func(c *formats.Column) []formats.Span { return c.Spans }, from, m.given[:len(rows)])
+			t.doubtTexts(doubts, rows, ours, cmp.Or(theirs.Dict, theirs).Data, given, m.places[:])
+		}
+	}
+	return formats.AppendTrue(m.words[:0], doubts)
+}
+
+// valuesOf returns as many slots of a column as scratch has, from a row on.
+func valuesOf[T any](c *formats.Column, slotsOf func(*formats.Column) []T, from int, scratch []T) []T {
+	if c.Dict == nil {
+		return slotsOf(c)[from:][:len(scratch)]
+	}
+	entries := slotsOf(c.Dict)
+	for i, code := range c.Codes[from:][:len(scratch)] {
+		scratch[i] = entries[code]
+	}
+	return scratch
+}
+
+//go:noinline
+func doubtInts(doubts []bool, rows []int32, ours, given []int64) {
+	doubts, given = doubts[:len(rows)], given[:len(rows)]
 	for i, row := range rows {
-		if row >= 0 && values[row] != theirs.Int(from+i) {
-			rows[i], refuted = NotFound, append(refuted, uint32(i))
+		if ours[row&^(row>>31)] != given[i] && row >= 0 {
+			doubts[i] = true
 		}
 	}
-	return refuted
-}
-
-// confirmBytes leaves the places of the extract's values in m.spans.
-func (t *table) confirmBytes(ours, theirs *formats.Column, from int, rows []int32, refuted []uint32, m *Matches) []uint32 {
-	if ours.Len == 0 {
-		return refuted
-	}
-	spans, starts := m.spans[:len(rows)], m.places[:len(rows)]
-	if width := uint32(t.Width); width > 0 {
-		for i, row := range rows {
-			start := uint32(row&^(row>>31)) * width
-			starts[i], spans[i] = start, formats.Span{Start: start, End: start + width}
-		}
-	} else {
-		all := ours.Spans
-		for i, row := range rows {
-			span := all[row&^(row>>31)]
-			starts[i], spans[i] = span.Start, span
-		}
-	}
-	formats.Prefetch(ours.Data, starts, max(shortBytes, len(ours.Data)/ours.Len))
-	given, givenData := m.given[:len(rows)], theirs.Data
-	if theirs.Dict == nil {
-		given = theirs.Spans[from : from+len(rows)]
-	} else {
-		givenData = theirs.Dict.Data
-		all := theirs.Dict.Spans
-		for i, code := range theirs.Codes[from : from+len(rows)] {
-			given[i] = all[code]
-		}
-	}
-	for i := 0; i < len(rows); i++ {
-		if spans[i].End-spans[i].Start <= shortBytes {
-			i += sameShortTexts(ours.Data, givenData, spans[i:], given[i:], rows[i:])
-		}
-		if i < len(rows) && rows[i] >= 0 && string(ours.Data[spans[i].Start:spans[i].End]) != string(givenData[given[i].Start:given[i].End]) {
-			rows[i], refuted = NotFound, append(refuted, uint32(i))
-		}
-	}
-	return refuted
-}
-
-// sameShortTexts counts the leading pairs of texts that are short and the same, or whose row is
-// negative. It loads whole words, so it also stops near the end of either data.
-func sameShortTexts(aData, bData []byte, a, b []formats.Span, rows []int32) int {
-	aLast, bLast := len(aData)-shortBytes, len(bData)-shortBytes
-	aText, bText := unsafe.Pointer(unsafe.SliceData(aData)), unsafe.Pointer(unsafe.SliceData(bData))
-	a, b = a[:len(rows)], b[:len(rows)]
-	for i, row := range rows {
-		n := a[i].End - a[i].Start
-		if n > shortBytes || int(a[i].Start) > aLast || int(b[i].Start) > bLast {
-			return i
-		}
-		x, y := (*[shortBytes]byte)(unsafe.Add(aText, a[i].Start)), (*[shortBytes]byte)(unsafe.Add(bText, b[i].Start))
-		differences := (binary.LittleEndian.Uint64(x[:]) ^ binary.LittleEndian.Uint64(y[:])) & wordMasks[n][0]
-		differences |= (binary.LittleEndian.Uint64(x[8:]) ^ binary.LittleEndian.Uint64(y[8:])) & wordMasks[n][1]
-		differences |= uint64(n ^ (b[i].End - b[i].Start))
-		if differences&^uint64(int64(row)>>63) != 0 {
-			return i
-		}
-	}
-	return len(rows)
 }

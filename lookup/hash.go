@@ -37,24 +37,6 @@ func combine(before, part uint64) uint64 {
 
 func hashInt(value int64) uint64 { return mix(uint64(value)^seed0, seed1) | 1 }
 
-// shortBytes is the longest text that two words hold.
-const shortBytes = 16
-
-// wordMasks keeps the first n bytes of two words.
-var wordMasks = func() (masks [shortBytes + 1][2]uint64) {
-	for n := range masks {
-		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
-	}
-	return masks
-}()
-
-// wordsAt returns a short text that has shortBytes readable from its start, padded with zeros.
-// It does not branch on the length, which a processor often could not predict.
-func wordsAt(data []byte, start, n uint32) (first, second uint64) {
-	window, masks := (*[shortBytes]byte)(data[start:]), &wordMasks[n]
-	return binary.LittleEndian.Uint64(window[:]) & masks[0], binary.LittleEndian.Uint64(window[8:]) & masks[1]
-}
-
 func hashWords(first, second, mask uint64, length int) uint64 {
 	return mix((first|mask)^seed0, (second|mask)^seed1^uint64(length)<<57) | 1
 }
@@ -66,16 +48,15 @@ func hashBytes(text []byte, mask uint64) (hash uint64, ascii bool) {
 	switch {
 	case n == 0:
 		return blankHash, true
-	case n > shortBytes:
+	case n > formats.ShortText:
 		first, second = binary.LittleEndian.Uint64(text[n-16:]), binary.LittleEndian.Uint64(text[n-8:])
-	case cap(text) >= shortBytes:
-		first, second = wordsAt(text[:shortBytes], 0, uint32(n))
+	case cap(text) >= formats.ShortText:
+		first, second = formats.Words(text[:formats.ShortText], 0, uint32(n))
 	default:
-		var padded [shortBytes]byte
-		first, second = wordsAt(padded[:], 0, uint32(copy(padded[:], text)))
+		first, second = formats.PaddedWords(text)
 	}
 	hash, seen := hashWords(first, second, mask, n), first|second
-	for ; len(text) > shortBytes; text = text[shortBytes:] {
+	for ; len(text) > formats.ShortText; text = text[formats.ShortText:] {
 		first, second = binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[8:])
 		hash, seen = mix((first|mask)^seed0, (second|mask)^hash)|1, seen|first|second
 	}
@@ -107,18 +88,34 @@ func (c *comparer) hashValues(hashes []uint64, part *formats.Column, from int) {
 		return
 	}
 	rules := c.rules.of(part.Type)
-	mask, data := rules.caseMask(), part.Data
-	for i, span := range part.Spans[from : from+len(hashes)] {
-		// Most keys are short, ASCII, unpadded and no formula: this is hashText for those, without the calls.
-		if n := span.End - span.Start; n-1 < shortBytes && int(span.Start)+shortBytes <= len(data) {
-			first, second := wordsAt(data, span.Start, n)
-			if (first|second)&highBits == 0 && byte(first) > ' ' && data[span.End-1] > '"' {
-				hashes[i] = hashWords(first, second, mask, int(n))
-				continue
-			}
+	spans := part.Spans[from : from+len(hashes)]
+	for i := 0; i < len(spans); i++ {
+		if spans[i].Len() <= formats.ShortText {
+			i += hashCleanTexts(hashes[i:], part.Data, spans[i:], rules.caseMask())
 		}
-		hashes[i] = c.hashText(rules, data[span.Start:span.End])
+		if i < len(spans) {
+			hashes[i] = c.hashText(rules, part.Data[spans[i].Start:spans[i].End])
+		}
 	}
+}
+
+// hashCleanTexts is hashText for the leading texts that are short, ASCII, unpadded and no formula. It returns their number.
+//
+//go:noinline
+func hashCleanTexts(hashes []uint64, data []byte, spans []formats.Span, mask uint64) int {
+	hashes = hashes[:len(spans)]
+	for i, span := range spans {
+		length := span.Len()
+		if length-1 >= formats.ShortText || !formats.HasWords(data, span.Start) {
+			return i
+		}
+		first, second := formats.Words(data, span.Start, length)
+		if (first|second)&highBits != 0 || byte(first) <= ' ' || data[span.End-1] <= '"' {
+			return i
+		}
+		hashes[i] = hashWords(first, second, mask, int(length))
+	}
+	return len(spans)
 }
 
 // hashKey returns the hash of one key.
@@ -183,10 +180,8 @@ func (h *blockHasher) block(from, to int) []uint64 {
 			h.hashValues(parts, part, from)
 		}
 		if len(part.Nulls) > 0 {
-			for i, null := range part.Nulls[from:to] {
-				if null {
-					parts[i] = blankHash
-				}
+			for i := range formats.Trues(part.Nulls[from:to]) {
+				parts[i] = blankHash
 			}
 		}
 		for i := 0; p > 0 && i < len(parts); i++ {

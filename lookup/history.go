@@ -43,6 +43,8 @@ func (h *History) versionsOf(leader int32) []Version {
 
 // resolve turns leaders into the rows that serve at the times.
 func (x *Index) resolve(m *Matches, when When) {
+	formats.PrefetchFor(x.Starts, len(m.Rows))
+	formats.PrefetchFor(x.Versions, len(m.Rows))
 	for from := 0; from < len(m.Rows); from += blockRows {
 		block := m.Rows[from:min(from+blockRows, len(m.Rows))]
 		times, at, left := m.times[:len(block)], m.places[:len(block)], m.words[:len(block)]
@@ -67,6 +69,8 @@ func (x *Index) resolve(m *Matches, when When) {
 }
 
 // findVersions gives the first of each leader's versions and their number, and returns the greatest number.
+//
+//go:noinline
 func (h *History) findVersions(leaders []int32, at, left []uint32) (longest uint32) {
 	starts := h.Starts
 	at, left = at[:len(leaders)], left[:len(leaders)]
@@ -82,6 +86,8 @@ func (h *History) findVersions(leaders []int32, at, left []uint32) (longest uint
 // narrow halves each range of left versions from at, towards the last that starts by its time or
 // else the first. The binary searches advance together, so that their cache misses overlap, and do
 // not branch on the times, which a processor could not predict.
+//
+//go:noinline
 func narrow(versions []Version, times []int64, at, left []uint32) {
 	at, left = at[:len(times)], left[:len(times)]
 	for i, t := range times {
@@ -95,6 +101,8 @@ func narrow(versions []Version, times []int64, at, left []uint32) {
 
 // takeCovering replaces leaders by the rows of their versions. It stops at one whose version does
 // not cover its time, and returns how many it passed.
+//
+//go:noinline
 func takeCovering(versions []Version, leaders []int32, times []int64, at []uint32) int {
 	times, at = times[:len(leaders)], at[:len(leaders)]
 	for i, leader := range leaders {

@@ -124,7 +124,7 @@ func (l *Ledger) Prefetch(keys []Missing) {
 			places[i] = spans[member].Start
 		}
 	}
-	formats.Prefetch(l.Key[0].Data, places, shortBytes)
+	formats.Prefetch(l.Key[0].Data, places, formats.ShortText)
 }
 
 // search returns the first member with the key that accept takes, or -1.

@@ -21,14 +21,15 @@ type Matches struct {
 	// Folded lists the rows whose key differs from the one found in case or padding.
 	Folded []int32
 
-	hasher       blockHasher
-	words        [blockRows]uint32
-	entries      *Matches // of a dictionary
-	marks        []bool
-	flat         formats.Column
-	spans, given [blockRows]formats.Span
-	places       [blockRows]uint32
-	times        [blockRows]int64
+	hasher  blockHasher
+	words   [blockRows]uint32
+	entries *Matches // of a dictionary
+	marks   []bool
+	flat    formats.Column
+	given   [blockRows]formats.Span
+	doubts  [blockRows]bool
+	places  [blockRows]uint32
+	times   [blockRows]int64
 }
 
 // probe finds the leader of each key. The parts have the types of the table's.
@@ -48,10 +49,8 @@ func (t *table) probe(key []*formats.Column, m *Matches) {
 		return
 	}
 	for _, part := range key {
-		for row, null := range part.Nulls {
-			if null {
-				m.Rows[row] = Blank
-			}
+		for row := range formats.Trues(part.Nulls) {
+			m.Rows[row] = Blank
 		}
 	}
 	m.Folded = slices.DeleteFunc(m.Folded, func(row int32) bool { return m.Rows[row] == Blank })
@@ -139,33 +138,14 @@ func (t *table) probeDense(values []int64, rows []int32) {
 // probeBlock goes over a block once for each step of a probe, so that within a step no load waits
 // for another and their cache misses overlap.
 func (t *table) probeBlock(key []*formats.Column, from int, hashes []uint64, m *Matches) {
-	rows, words := m.Rows[from:from+len(hashes)], m.words[:len(hashes)]
-	slots, rowMask := t.Words, t.rowMask()
-	for i, hash := range hashes {
-		words[i] = uint32(t.home(hash))
-	}
-	formats.Prefetch(slots, words, 1)
-	for i, hash := range hashes {
-		word := slots[words[i]]
-		if (word^uint32(hash))&^rowMask != 0 {
-			for slot := int(words[i]); word != 0 && (word^uint32(hash))&^rowMask != 0; word = slots[slot] {
-				slot = t.after(slot)
-			}
-		}
-		rows[i] = int32(word&rowMask) - 1 // an empty word gives NotFound
-		if hash == blankHash {
-			rows[i] = Blank
-		}
-	}
-	// A candidate stands if its key is the same to the byte. The doubtful ones get a full search.
-	for _, i := range t.confirm(key, from, rows, m) {
+	rows := m.Rows[from : from+len(hashes)]
+	t.findCandidates(rows, hashes, m.words[:])
+	for _, i := range t.doubts(key, from, rows, m) {
 		// Most differ only in case or padding, which shows without another look at the table.
-		if t.Width > 0 && m.hasher.sameText(t.key[0].Type, t.key[0].Data[m.spans[i].Start:m.spans[i].End], key[0].Bytes(from+int(i))) {
-			rows[i], m.Folded = int32(m.spans[i].Start/uint32(t.Width)), append(m.Folded, int32(from)+int32(i))
-			continue
+		same, folded := t.hasKey(&m.hasher.comparer, rows[i], key, from+int(i))
+		if !same {
+			_, rows[i], folded = t.find(&m.hasher.comparer, key, from+int(i), hashes[i])
 		}
-		var folded bool
-		_, rows[i], folded = t.find(&m.hasher.comparer, key, from+int(i), hashes[i])
 		if folded {
 			m.Folded = append(m.Folded, int32(from)+int32(i))
 		}

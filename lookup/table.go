@@ -152,12 +152,25 @@ func (t *table) find(c *comparer, key []*formats.Column, row int, hash uint64) (
 	for slot = t.home(hash); t.Words[slot] != 0; slot = t.after(slot) {
 		if word := t.Words[slot]; (word^uint32(hash))&^rowMask == 0 {
 			found = int32(word&rowMask) - 1
-			if same, folded := c.sameKey(t.key, int(found), key, row); same {
+			if same, folded := t.hasKey(c, found, key, row); same {
 				return slot, found, folded
 			}
 		}
 	}
 	return 0, NotFound, false
+}
+
+// hasKey is sameKey for a row of the table. Keys of one width are found without a load of their span.
+func (t *table) hasKey(c *comparer, ours int32, key []*formats.Column, row int) (same, folded bool) {
+	if t.Width == 0 {
+		return c.sameKey(t.key, int(ours), key, row)
+	}
+	left, right := t.key[0].Data[int(ours)*t.Width:][:t.Width], key[0].Bytes(row)
+	if string(left) == string(right) {
+		return true, false
+	}
+	same = c.sameText(t.key[0].Type, left, right)
+	return same, same
 }
 
 // leaderOf returns the row that the table holds for one key, or Blank or NotFound.

@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"bytes"
 	"encoding/binary"
 	"unsafe"
 
@@ -80,9 +79,4 @@ func (f *fieldsOf) appendBlank(found []int) []int {
 		}
 	}
 	return found
-}
-
-// anySet is slices.Contains(flags, true) at the speed of a byte search.
-func anySet(flags []bool) bool {
-	return bytes.IndexByte(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(flags))), len(flags)), 1) >= 0
 }

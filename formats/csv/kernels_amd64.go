@@ -5,12 +5,8 @@ import (
 	"math/bits"
 	"unicode/utf8"
 
-	"golang.org/x/sys/cpu"
-
 	"github.com/factkey/factkey/formats"
 )
-
-var useAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPCLMULQDQ && cpu.X86.HasPOPCNT
 
 // bitPlaces lists the places of the set bits of every byte.
 var bitPlaces = func() (table [256][8]uint8) {
@@ -23,7 +19,7 @@ var bitPlaces = func() (table [256][8]uint8) {
 }()
 
 func classify(out []marks, data []byte, from int, x syntax, state *scanState) {
-	if !useAVX2 || !x.isUsual() {
+	if !formats.UseAssembly || !x.isUsual() {
 		classifyPlain(out, data, from, x, state)
 		return
 	}
@@ -62,7 +58,7 @@ func endsInLeadingSpaces(text []byte, x syntax) bool {
 
 func indexEscape(text []byte) int {
 	const vector = 32
-	if !useAVX2 || len(text) <= vector {
+	if !formats.UseAssembly || len(text) <= vector {
 		return indexEscapePlain(text)
 	}
 	from := skipNullMarksAVX2(text[:(len(text)-1)&^(vector-1)])
@@ -73,7 +69,7 @@ func indexEscape(text []byte) int {
 }
 
 func flatten(ends, records []uint32, chunks []marks, base uint32) int {
-	if !useAVX2 {
+	if !formats.UseAssembly {
 		return flattenPlain(ends, records, chunks, base)
 	}
 	return flattenAVX2(ends, records, chunks, base, &bitPlaces)
@@ -81,7 +77,7 @@ func flatten(ends, records []uint32, chunks []marks, base uint32) int {
 
 func validUTF8(text []byte) bool {
 	whole := len(text) &^ (chunkBytes - 1)
-	if !useAVX2 || whole == 0 {
+	if !formats.UseAssembly || whole == 0 {
 		return utf8.Valid(text)
 	}
 	// The kernel lets its last character be incomplete, so that one is checked with the rest.

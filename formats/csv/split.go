@@ -80,7 +80,7 @@ func (s *split) Decode() (int, error) {
 			} else {
 				column.Borrow(s.data)
 			}
-			if !anySet(column.Nulls) {
+			if !formats.AnyTrue(column.Nulls) {
 				column.Nulls = column.Nulls[:0]
 			}
 		}
@@ -171,33 +171,19 @@ func (s *split) refuseDoubtfulQuotes() error {
 // the read buffer. Tests lower it.
 var packedFrom = 3 << 20
 
-// wideLoad is how many bytes can be read, or here written, from the start of any text.
+// wideLoad is how many bytes can be read from the start of any text.
 const wideLoad = 32
 
 // packText moves a block's values out of the read buffer while it is in the cache. Hashing,
 // comparing and encoding them later then passes over their bytes alone, not over whole records.
 func (s *split) packText(column *formats.Column, base int) {
-	spans, used, size := column.Spans[base:], len(column.Data), 0
-	for _, span := range spans {
-		size += int(span.End - span.Start)
+	spans := column.Spans[base:]
+	if base == 0 {
+		// The rows to come are likely to be like the first.
+		expected := min(int64(s.size), int64(formats.TextBytes(spans))*int64(s.lines)/int64(column.Len))
+		column.Data = formats.Resize(column.Data, int(expected)+wideLoad)[:0]
 	}
-	if needed := used + size + wideLoad; needed > cap(column.Data) {
-		// The rows to come are likely to be like those so far.
-		expected := min(int64(s.size), int64(used+size)*int64(s.lines)/int64(column.Len)*9/8)
-		column.Data = append(formats.Allocate[byte](max(needed, int(expected)+wideLoad, min(2*used, s.size)))[:0], column.Data...)
-	}
-	packed, text, at := column.Data[:used+size+wideLoad], s.data, uint32(used)
-	for i, span := range spans {
-		n := span.End - span.Start
-		if n <= wideLoad {
-			*(*[wideLoad]byte)(packed[at:]) = [wideLoad]byte(text[span.Start:])
-		} else {
-			copy(packed[at:], text[span.Start:span.End])
-		}
-		spans[i] = formats.Span{Start: at, End: at + n}
-		at += n
-	}
-	column.Data = packed[:at]
+	column.Data = formats.Pack(column.Data, s.data, spans)
 }
 
 func (s *split) appendText(i int) {

@@ -21,7 +21,7 @@ const (
 
 // suitsDeltas reports whether appendDeltas can take some values, of which there is at least one.
 func suitsDeltas(values []int64, l *leaf) bool {
-	low, high := intRange(values)
+	low, high := formats.IntRange(values)
 	if l.physical == typeInt32 && !l.unsigned {
 		return high-low < 1<<30 // some readers refuse a difference that 32 bits do not hold
 	}
@@ -40,7 +40,7 @@ func appendDeltas(dst []byte, values []int64) []byte {
 		for i, next := range values[1:][:len(deltas)] {
 			deltas[i] = next - values[i]
 		}
-		least, _ := intRange(deltas)
+		least, _ := formats.IntRange(deltas)
 		fill(block[len(deltas):], least)
 		dst = binary.AppendVarint(dst, least)
 		widths := len(dst)

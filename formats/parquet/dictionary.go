@@ -106,7 +106,7 @@ func (b *dictionaryBuilder) encode(values *formats.Column, inBytes bool, limit i
 	if runsBeatDictionary(values.Ints, distinct) {
 		return false
 	}
-	if low, high := intRange(values.Ints); uint64(high-low) < uint64(min(8*values.Len, 1<<21)) {
+	if low, high := formats.IntRange(values.Ints); uint64(high-low) < uint64(min(8*values.Len, 1<<21)) {
 		return b.index(values.Ints, low, int(high-low)+1, limit)
 	}
 	return b.hash(values, false, distinct, limit)
@@ -180,10 +180,4 @@ func (b *dictionaryBuilder) hash(values *formats.Column, inBytes bool, expected,
 }
 
 // plainSize returns the size of byte values with their lengths.
-func plainSize(spans []formats.Span) int {
-	size := 4 * len(spans)
-	for _, span := range spans {
-		size += int(span.End - span.Start)
-	}
-	return size
-}
+func plainSize(spans []formats.Span) int { return 4*len(spans) + formats.TextBytes(spans) }

@@ -95,7 +95,7 @@ func (e *Encoder) Add(c *formats.Column) error {
 // flatLevels returns a flat column as a leaf, which has no definition levels if it has no NULLs.
 func (e *Encoder) flatLevels(c *formats.Column) *formats.Leaf {
 	l := &formats.Leaf{Values: *c}
-	if slices.Contains(c.Nulls, true) {
+	if formats.AnyTrue(c.Nulls) {
 		e.definitions = formats.Resize(e.definitions, c.Len)
 		l.Definition = e.definitions
 		fill(l.Definition[min(len(c.Nulls), c.Len):], 1)

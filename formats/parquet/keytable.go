@@ -2,8 +2,8 @@ package parquet
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -37,11 +37,12 @@ func (t *keyTable) code(codes []int32, values *formats.Column, inBytes bool, exp
 	t.keys, t.firstRows = t.keys[:0], t.firstRows[:0]
 	t.resize(expected + min(values.Len, 2*keyBatch))
 	var batch [keyBatch]key
+	var scratch [keyBatch]int32
 	for first := 0; first < values.Len; first += keyBatch {
 		end := min(first+keyBatch, values.Len)
-		keys, hashed := batch[:end-first], false
+		keys, hashed := batch[:end-first], scratch[:0]
 		if inBytes {
-			hashed = byteKeys(keys, values.Data, values.Spans[first:end])
+			hashed = byteKeys(keys, values.Data, values.Spans[first:end], hashed)
 		} else {
 			for i, value := range values.Ints[first:end] {
 				keys[i].low = uint64(value)
@@ -50,11 +51,13 @@ func (t *keyTable) code(codes []int32, values *formats.Column, inBytes bool, exp
 		if 3*(len(t.keys)+len(keys)) > len(t.slots) {
 			t.resize(len(t.slots) / 2)
 		}
+		t.keys, t.firstRows = slices.Grow(t.keys, len(keys)), slices.Grow(t.firstRows, len(keys))
 		if !t.intern(codes[first:end], keys, first) || len(t.keys) > limit {
 			return false
 		}
-		for row := first; hashed && row < end; row++ {
-			if span := values.Spans[row]; span.End-span.Start > inlineBytes && !bytes.Equal(values.Bytes(row), values.Bytes(int(t.firstRows[codes[row]]))) {
+		for _, i := range hashed {
+			row := first + int(i)
+			if !bytes.Equal(values.Bytes(row), values.Bytes(int(t.firstRows[codes[row]]))) {
 				return false
 			}
 		}
@@ -62,13 +65,20 @@ func (t *keyTable) code(codes []int32, values *formats.Column, inBytes bool, exp
 	return true
 }
 
+// home returns where the search for a key starts, among 2^(64-shift) slots.
+func (k key) home(shift uint) uint64 {
+	return (k.low ^ bits.RotateLeft64(k.high*golden, 32)) * golden >> (shift & 63)
+}
+
+func (t *keyTable) shift() uint { return uint(bits.LeadingZeros64(uint64(len(t.slots) - 1))) }
+
 // resize makes room for n keys, and enters those that there are.
 func (t *keyTable) resize(n int) {
 	t.slots = formats.Resize(t.slots, 1<<bits.Len(uint(4*n-1)))
 	clear(t.slots)
-	mask := uint64(len(t.slots) - 1)
+	mask, shift := uint64(len(t.slots)-1), t.shift()
 	for code, k := range t.keys {
-		slot := mix(k.low, k.high) >> 32 & mask
+		slot := k.home(shift)
 		for t.slots[slot] != 0 {
 			slot = (slot + 1) & mask
 		}
@@ -76,29 +86,23 @@ func (t *keyTable) resize(n int) {
 	}
 }
 
+// intern sets the codes of some keys, for all of which there is room. It reports false if a search is too long.
 func (t *keyTable) intern(codes []int32, keys []key, firstRow int) bool {
-	slots, known, mask := t.slots, t.keys, uint64(len(t.slots)-1)
-	codes = codes[:len(keys)]
-	// A pass of its own lets the loads of many slots overlap.
-	for i, k := range keys {
-		codes[i] = slots[mix(k.low, k.high)>>32&mask] - 1
+	if formats.UseAssembly {
+		return internKeys(t, codes[:len(keys)], keys, firstRow)
 	}
 	for i, k := range keys {
-		if code := uint(codes[i]); code < uint(len(known)) && (known[code].low^k.low)|(known[code].high^k.high) == 0 {
-			continue
-		}
 		codes[i] = t.find(k, firstRow+i)
 		if codes[i] < 0 {
 			return false
 		}
-		known = t.keys
 	}
 	return true
 }
 
 // find returns the code of a key, which it adds if need be, or -1 if the search is too long.
 func (t *keyTable) find(k key, row int) int32 {
-	home, mask := mix(k.low, k.high)>>32, uint64(len(t.slots)-1)
+	home, mask := k.home(t.shift()), uint64(len(t.slots)-1)
 	for step := range uint64(longestProbe) {
 		slot := &t.slots[(home+step)&mask]
 		if *slot == 0 {
@@ -112,29 +116,37 @@ func (t *keyTable) find(k key, row int) int32 {
 	return -1
 }
 
-// inlineMasks keeps the first n bytes of a key.
-var inlineMasks = func() (masks [inlineBytes + 1]key) {
-	for n := range masks {
-		masks[n] = key{prefixMasks[min(n, 8)], prefixMasks[max(n-8, 0)]}
-	}
-	return masks
-}()
-
-// byteKeys sets the key of each value, and reports whether any is a hash.
-func byteKeys(keys []key, data []byte, spans []formats.Span) (hashed bool) {
-	keys = keys[:len(spans)]
-	for i, span := range spans {
-		start, n := int(span.Start), span.End-span.Start
-		switch {
-		case n > inlineBytes:
-			keys[i], hashed = key{xxh3.Hash(data[span.Start:span.End]), ^uint64(0)}, true
-		case start+16 <= len(data):
-			block, mask := data[start:start+16], &inlineMasks[n]
-			keys[i] = key{binary.LittleEndian.Uint64(block) & mask.low, binary.LittleEndian.Uint64(block[8:])&mask.high | uint64(n)<<56}
-		default:
-			value := data[span.Start:span.End]
-			keys[i] = key{loadPartial(value), loadPartial(value[min(n, 8):]) | uint64(n)<<56}
+// byteKeys sets the key of each value, and appends the places of those that are hashes.
+func byteKeys(keys []key, data []byte, spans []formats.Span, hashed []int32) []int32 {
+	for i := 0; i < len(spans); i++ {
+		if spans[i].Len() <= inlineBytes {
+			i += inlineKeys(keys[i:], data, spans[i:])
+		}
+		if i == len(spans) {
+			break
+		}
+		if value := data[spans[i].Start:spans[i].End]; len(value) > inlineBytes {
+			keys[i], hashed = key{xxh3.Hash(value), ^uint64(0)}, append(hashed, int32(i))
+		} else {
+			low, high := formats.PaddedWords(value)
+			keys[i] = key{low, high | uint64(len(value))<<56}
 		}
 	}
 	return hashed
+}
+
+// inlineKeys returns how many leading values it took.
+//
+//go:noinline
+func inlineKeys(keys []key, data []byte, spans []formats.Span) int {
+	keys = keys[:len(spans)]
+	for i, span := range spans {
+		length := span.Len()
+		if length > inlineBytes || !formats.HasWords(data, span.Start) {
+			return i
+		}
+		low, high := formats.Words(data, span.Start, length)
+		keys[i] = key{low, high | uint64(length)<<56}
+	}
+	return len(spans)
 }

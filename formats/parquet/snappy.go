@@ -85,7 +85,7 @@ func copyElement(offset, length int) (element uint32, size int) {
 // encodeNumbers spells the low keyBytes of a number, or as many as differ, and copies the rest.
 func encodeNumbers(t *matchTable, dst, src []byte, keyBytes int) (_, rest []byte) {
 	out, n, at, shift := dst[:cap(dst)], len(dst), 0, uint(8*keyBytes)&63
-	if useKernels {
+	if formats.UseAssembly {
 		n, at = encodeAllNumbers(t, out, src, n, shift)
 	}
 	for ; at+8 <= len(src); at += 8 {
@@ -117,7 +117,7 @@ func encodeTexts(t *matchTable, dst, src []byte, keyBytes int) (_, rest []byte) 
 		value := src[at : at+32]
 		length, head := binary.LittleEndian.Uint32(value), binary.LittleEndian.Uint64(value[4:])
 		size := 4 + int(length)
-		if useKernels && length <= 28 && at+64 <= len(src) {
+		if formats.UseAssembly && length <= 28 && at+64 <= len(src) {
 			n, at = encodeShortTexts(t, out, src, n, at, mask)
 			continue
 		}

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/snappy"
+
+	"github.com/factkey/factkey/formats"
 )
 
 func TestValueEncodersWriteStrictSnappy(t *testing.T) {
@@ -30,10 +32,10 @@ func TestValueEncodersWriteStrictSnappy(t *testing.T) {
 		if got, err := snappy.DecodeStrict(nil, compressed); err != nil || !bytes.Equal(got, body) {
 			t.Fatalf("trial %d: the bytes changed (%v)", trial, err)
 		}
-		hadKernels := useKernels
-		useKernels = false
+		hadKernels := formats.UseAssembly
+		formats.UseAssembly = false
 		plain := s.compress(nil, body, 6, withLengths)
-		useKernels = hadKernels
+		formats.UseAssembly = hadKernels
 		if !bytes.Equal(plain, compressed) {
 			t.Fatalf("trial %d: the assembly and its plain twin differ", trial)
 		}

@@ -99,7 +99,7 @@ func (s *statistics) boundInts(values []int64, l *leaf) {
 			low, high = int64(min(uint64(low), uint64(value))), int64(max(uint64(high), uint64(value)))
 		}
 	default:
-		low, high = intRange(values)
+		low, high = formats.IntRange(values)
 	}
 	var plain [16]byte
 	binary.LittleEndian.PutUint64(plain[:], uint64(low))
@@ -110,18 +110,6 @@ func (s *statistics) boundInts(values []int64, l *leaf) {
 
 func (s *statistics) setExact(low, high []byte) {
 	s.hasBounds, s.minimum, s.maximum, s.minExact, s.maxExact = true, string(low), string(high), true, true
-}
-
-func intRange(values []int64) (low, high int64) {
-	low, high = values[0], values[0]
-	for ; len(values) >= 4; values = values[4:] {
-		a, b, c, d := values[0], values[1], values[2], values[3]
-		low, high = min(low, min(min(a, b), min(c, d))), max(high, max(max(a, b), max(c, d)))
-	}
-	for _, value := range values {
-		low, high = min(low, value), max(high, value)
-	}
-	return low, high
 }
 
 // floatRange returns the bits of the least and greatest float, with a zero as -0 and +0. Readers
@@ -173,12 +161,13 @@ func (s *statistics) boundBytes(values *formats.Column, text bool) {
 	// The first eight bytes settle nearly every comparison.
 	lowHead := bits.ReverseBytes64(loadPartial(low))
 	highHead := lowHead
-	for _, span := range values.Spans {
-		head := bits.ReverseBytes64(loadPartial(data[span.Start:]) & prefixMasks[min(span.End-span.Start, 8)])
-		if head > lowHead && head < highHead {
-			continue
+	for row := 0; row < values.Len; row++ {
+		row += countBetween(data, values.Spans[row:], lowHead, highHead)
+		if row == values.Len {
+			break
 		}
-		if value := data[span.Start:span.End]; head <= lowHead && bytes.Compare(value, low) < 0 {
+		value := values.Bytes(row)
+		if head := bits.ReverseBytes64(loadPartial(value)); head <= lowHead && bytes.Compare(value, low) < 0 {
 			low, lowHead = value, head
 		} else if head >= highHead && bytes.Compare(value, high) > 0 {
 			high, highHead = value, head
@@ -191,6 +180,22 @@ func (s *statistics) boundBytes(values *formats.Column, text bool) {
 	}
 	// DuckDB refuses a file whose text bounds are not UTF-8.
 	s.hasBounds = s.hasBounds && (!text || utf8.ValidString(s.minimum) && utf8.ValidString(s.maximum))
+}
+
+// countBetween counts the leading values whose first eight bytes lie strictly between two others.
+//
+//go:noinline
+func countBetween(data []byte, spans []formats.Span, low, high uint64) int {
+	for i, span := range spans {
+		if !formats.HasWords(data, span.Start) {
+			return i
+		}
+		first, _ := formats.Words(data, span.Start, min(span.Len(), 8))
+		if head := bits.ReverseBytes64(first); head <= low || head >= high {
+			return i
+		}
+	}
+	return len(spans)
 }
 
 func shorten(value []byte, text bool) []byte {

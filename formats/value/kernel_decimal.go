@@ -96,11 +96,11 @@ func scanLongPlain(w *window, at, count uint, mark byte) (digits uint64, whole, 
 func (p *Parser) parsePlain(dst *formats.Column, row int, data []byte, spans []formats.Span) (done int) {
 	doubtful := p.markOpen && p.settings.doubtsPoint()
 	for {
-		switch t := &dst.Type; {
-		case t.Kind == formats.Float64 && !p.isKey():
+		if dst.Type.Kind == formats.Float64 && !p.isKey() {
 			done += parseScientific(dst.Ints[row+done:], data, spans[done:], p.mark)
-		case !doubtful && t.Scale >= 1 && t.Scale <= 6 && t.Precision >= 7 && !t.InBytes():
-			done += parseFullScale(dst.Ints[row+done:], data, spans[done:], p.mark, uint(t.Scale))
+		}
+		if done == len(spans) {
+			return done
 		}
 		values := p.plain.scan(data, spans[done:], p.mark)
 		if doubtful {
@@ -121,31 +121,6 @@ func (p *Parser) parsePlain(dst *formats.Column, row int, data []byte, spans []f
 			return done
 		}
 	}
-}
-
-// parseFullScale is the kernel for the commonest decimals: up to seven digits, with the whole scale written.
-func parseFullScale(out []int64, data []byte, spans []formats.Span, mark byte, scale uint) int {
-	out = out[:len(spans)]
-	// In a word that ends where the value ends, the mark is always in the same byte.
-	markShift := 8 * (7 - scale) & 63
-	pattern, markByte := zeroChars^uint64('0'^mark)<<markShift, uint64(0xFF)<<markShift
-	wholeBytes := uint64(1)<<markShift - 1
-	for i, span := range spans {
-		if int(span.Start)+kernelRoom > len(data) {
-			return i
-		}
-		w := (*window)(data[span.Start:])
-		minus := minusSigns(w)
-		count := uint(span.End-span.Start) - minus
-		unused := (64 - 8*count) & 63
-		word := (wordAt(w, minus)<<unused ^ pattern) >> unused << unused
-		digits := joinDigits(word&^wholeBytes | word&wholeBytes<<8)
-		if count > 8 || count < scale+2 || nonDigits(word)|word&markByte != 0 || w[minus] == '0' && count > scale+2 {
-			return i
-		}
-		out[i] = withSign(digits, minus)
-	}
-	return len(spans)
 }
 
 // parseScientific is the kernel for short floats such as 1.25e-03, whose two factors are exact.

@@ -20,6 +20,7 @@ type Parser struct {
 	alone    bool // no Spelling will ever be settled, so each value speaks for itself
 	key      bool // CastKey's leniency
 	plain    plainScanner
+	form     numberForm
 }
 
 // NewParser returns a parser for a field of any type but Opaque. Text can only be checked.
@@ -33,6 +34,7 @@ func NewParser(field formats.Field, s Settings) *Parser {
 	if field.Inferred {
 		p.fidelity = sameDigits
 	}
+	p.form = newNumberForm(field.Type, p.mark)
 	return p
 }
 
@@ -71,8 +73,27 @@ func (p *Parser) Parse(dst *formats.Column, data []byte, spans []formats.Span, n
 	return bad
 }
 
-// parseClean runs the kernel for the type, if it has one.
-func (p *Parser) parseClean(dst *formats.Column, row int, data []byte, spans []formats.Span) int {
+// parseClean converts the leading values that are in their clean form.
+func (p *Parser) parseClean(dst *formats.Column, row int, data []byte, spans []formats.Span) (done int) {
+	if !formats.UseAssembly || dst.Type.InBytes() {
+		return p.parseScalars(dst, row, data, spans)
+	}
+	// The scalar kernel gets past what stopped the vectors, and goes further each time that they take nothing.
+	const group = 4
+	for stretch := group; ; stretch *= 2 {
+		if n := p.parseVectors(dst.Ints[row+done:], data, spans[done:]); n > 0 {
+			done, stretch = done+n, group
+		}
+		n := p.parseScalars(dst, row+done, data, spans[done:min(done+stretch, len(spans))])
+		done += n
+		if n < stretch {
+			return done
+		}
+	}
+}
+
+// parseScalars runs the scalar kernel for the type, if it has one.
+func (p *Parser) parseScalars(dst *formats.Column, row int, data []byte, spans []formats.Span) int {
 	switch t := &dst.Type; {
 	case t.IsInteger():
 		least, most := IntRange(*t)

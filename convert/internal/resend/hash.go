@@ -8,7 +8,6 @@ package resend
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 	"math/bits"
 
 	"github.com/zeebo/xxh3"
@@ -94,42 +93,50 @@ func addInts(hashes []uint64, c *formats.Column, seed uint64) {
 	for row, value := range c.Ints[:len(hashes)] {
 		hashes[row] += uint64(value)*factor + seed
 	}
-	for row, isNull := range c.Nulls {
-		if isNull {
-			hashes[row] -= uint64(c.Ints[row])*factor + seed
-		}
+	for row := range formats.Trues(c.Nulls) {
+		hashes[row] -= uint64(c.Ints[row])*factor + seed
 	}
 }
 
-// addText takes values of up to 16 bytes without a call, or a branch on their length.
 func addText(hashes []uint64, c *formats.Column, seed uint64) {
-	data := c.Data
-	var padded [16]byte
-	for row, span := range c.Spans[:len(hashes)] {
-		at, n := uint64(span.Start), uint64(span.End-span.Start)
-		window := &padded
-		switch {
-		case n > 16:
-			hashes[row] += mix(xxh3.Hash(data[at:at+n]) ^ seed)
-			continue
-		case at+16 <= uint64(len(data)):
-			window = (*[16]byte)(data[at:])
-		default:
-			copy(padded[:], data[at:at+n])
+	spans := c.Spans[:len(hashes)]
+	for row := 0; row < len(spans); row++ {
+		if spans[row].Len() <= formats.ShortText {
+			row += addShortTexts(hashes[row:], c.Data, spans[row:], seed)
 		}
-		mask := &lengthMasks[n]
-		high, low := bits.Mul64(binary.LittleEndian.Uint64(window[:])&mask[0]^seed, binary.LittleEndian.Uint64(window[8:])&mask[1]^scrambler)
-		hashes[row] += (high ^ low) & mask[2]
+		if row == len(spans) {
+			return
+		}
+		if text := c.Bytes(row); len(text) > formats.ShortText {
+			hashes[row] += mix(xxh3.Hash(text) ^ seed)
+		} else {
+			first, second := formats.PaddedWords(text)
+			hashes[row] += hashWords(first, second, seed) - hashWords(0, 0, seed)
+		}
 	}
 }
 
-// lengthMasks has, for each length, the bits that count in a value's two words, and then in its hash: none if it is empty.
-var lengthMasks = func() (masks [17][3]uint64) {
-	for n := 1; n < len(masks); n++ {
-		masks[n] = [3]uint64{1<<(8*min(n, 8)) - 1, 1<<(8*max(n-8, 0)) - 1, math.MaxUint64}
+// addShortTexts returns how many leading values it took. An empty one adds nothing.
+//
+//go:noinline
+func addShortTexts(hashes []uint64, data []byte, spans []formats.Span, seed uint64) int {
+	hashes = hashes[:len(spans)]
+	empty := hashWords(0, 0, seed)
+	for row, span := range spans {
+		length := span.Len()
+		if length > formats.ShortText || !formats.HasWords(data, span.Start) {
+			return row
+		}
+		first, second := formats.Words(data, span.Start, length)
+		hashes[row] += hashWords(first, second, seed) - empty
 	}
-	return masks
-}()
+	return len(spans)
+}
+
+func hashWords(first, second, seed uint64) uint64 {
+	high, low := bits.Mul64(first^seed, second^scrambler)
+	return high ^ low
+}
 
 // factorOf returns what brings a type's integers to the unit of the types that it widens to.
 func factorOf(t formats.Type) uint64 {

@@ -2,10 +2,10 @@
 
 package parquet
 
-var useKernels = false
-
 func encodeShortTexts(_ *matchTable, _, _ []byte, n, at int, _ uint64) (written, read int) {
 	return n, at
 }
 
 func encodeAllNumbers(_ *matchTable, _, _ []byte, n int, _ uint) (written, read int) { return n, 0 }
+
+func internKeys(*keyTable, []int32, []key, int) bool { return false }

@@ -1,10 +1,5 @@
 package parquet
 
-import "github.com/klauspost/cpuid/v2"
-
-// useKernels says that the encoders may leave most values to assembly, which gives the same bytes in half the time.
-var useKernels = cpuid.CPU.Supports(cpuid.BMI1, cpuid.BMI2, cpuid.LZCNT)
-
 // encodeShortTexts goes on from a place in out and src, up to a text of over 28 bytes or the last 64 bytes.
 //
 //go:noescape
@@ -14,3 +9,6 @@ func encodeShortTexts(t *matchTable, out, src []byte, n, at int, mask uint64) (w
 //
 //go:noescape
 func encodeAllNumbers(t *matchTable, out, src []byte, n int, shift uint) (written, read int)
+
+//go:noescape
+func internKeys(t *keyTable, codes []int32, keys []key, firstRow int) bool

@@ -1,0 +1,44 @@
+#include "textflag.h"
+
+// ORDER leaves the lesser of each pair in a, and the greater in b.
+#define ORDER(a, b) \
+	VPCMPGTQ  b, a, Y8;     \
+	VBLENDVPD Y8, b, a, Y9; \
+	VBLENDVPD Y8, a, b, b;  \
+	VMOVDQA   Y9, a
+
+#define LOWER(value, low) \
+	VPCMPGTQ  value, low, Y8; \
+	VBLENDVPD Y8, value, low, low
+
+#define RAISE(value, high) \
+	VPCMPGTQ  high, value, Y8; \
+	VBLENDVPD Y8, value, high, high
+
+// func rangeAVX2(values []int64, bounds *[8]int64)
+TEXT ·rangeAVX2(SB), NOSPLIT, $0-32
+	MOVQ    values_base+0(FP), SI
+	MOVQ    values_len+8(FP), CX
+	VMOVDQU (SI), Y4
+	VMOVDQA Y4, Y5
+
+next:
+	VMOVDQU (SI), Y0
+	VMOVDQU 32(SI), Y1
+	VMOVDQU 64(SI), Y2
+	VMOVDQU 96(SI), Y3
+	ORDER(Y0, Y1)
+	ORDER(Y2, Y3)
+	LOWER(Y2, Y0)
+	RAISE(Y3, Y1)
+	LOWER(Y0, Y4)
+	RAISE(Y1, Y5)
+	ADDQ    $128, SI
+	SUBQ    $16, CX
+	JGT     next
+
+	MOVQ    bounds+24(FP), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	VZEROUPPER
+	RET

@@ -1,0 +1,74 @@
+#include "go_asm.h"
+#include "textflag.h"
+
+// func internKeys(t *keyTable, codes []int32, keys []key, firstRow int) bool
+// It follows find.
+TEXT ·internKeys(SB), NOSPLIT, $0-65
+	MOVQ   t+0(FP), R15
+	MOVQ   codes_base+8(FP), DI
+	MOVQ   keys_base+32(FP), SI
+	MOVQ   keyTable_slots(R15), BX
+	MOVQ   keyTable_slots+8(R15), R12
+	DECQ   R12
+	LZCNTQ R12, R13
+	MOVQ   keyTable_keys(R15), R11
+	SUBQ   $key__size, R11 // since a slot holds its code plus one
+	MOVQ   $0x9E3779B97F4A7C15, R14
+	XORL   AX, AX
+	JMP    more
+
+next:
+	MOVQ  (SI), R8
+	MOVQ  8(SI), R9
+	MOVQ  R9, R10
+	IMULQ R14, R10
+	RORXQ $32, R10, R10
+	XORQ  R8, R10
+	IMULQ R14, R10
+	SHRXQ R13, R10, R10
+	MOVL  $const_longestProbe, CX
+
+probe:
+	MOVL  (BX)(R10*4), DX
+	ADDL  DX, DX
+	JEQ   add
+	CMPQ  R8, (R11)(DX*8)
+	JNE   collision
+	CMPQ  R9, 8(R11)(DX*8)
+	JNE   collision
+	SHRL  $1, DX
+	DECL  DX
+
+found:
+	MOVL DX, (DI)(AX*4)
+	ADDQ $key__size, SI
+	INCQ AX
+
+more:
+	CMPQ AX, keys_len+40(FP)
+	JLT  next
+	MOVB $1, ret+64(FP)
+	RET
+
+collision:
+	INCQ R10
+	ANDQ R12, R10
+	DECL CX
+	JNE  probe
+	MOVB $0, ret+64(FP)
+	RET
+
+add:
+	MOVQ keyTable_keys+8(R15), DX
+	LEAQ 1(DX), CX
+	MOVL CX, (BX)(R10*4)
+	MOVQ CX, keyTable_keys+8(R15)
+	MOVQ CX, keyTable_firstRows+8(R15)
+	ADDQ CX, CX
+	MOVQ R8, (R11)(CX*8)
+	MOVQ R9, 8(R11)(CX*8)
+	MOVQ keyTable_firstRows(R15), CX
+	MOVQ firstRow+56(FP), R8
+	ADDQ AX, R8
+	MOVL R8, (CX)(DX*4)
+	JMP  found
