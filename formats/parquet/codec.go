@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
-	"github.com/golang/snappy"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
@@ -70,8 +69,7 @@ func decompress(dst []byte, codec compress.Compression, src []byte, size int) ([
 		var result []byte
 		switch codec {
 		case compress.Codecs.Snappy:
-			// Arrow's decoder also takes the extensions of S2, so it would let some damage pass.
-			result, err = snappy.Decode(target, src)
+			return expandSnappy(target, src)
 		case compress.Codecs.Zstd:
 			result, err = zstdDecoder().DecodeAll(src, target[:0:size+padding])
 		case compress.Codecs.Gzip, compress.Codecs.Brotli:

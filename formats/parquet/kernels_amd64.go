@@ -12,3 +12,6 @@ func encodeAllNumbers(t *matchTable, out, src []byte, n int, shift uint) (writte
 
 //go:noescape
 func internKeys(t *keyTable, codes []int32, keys []key, firstRow int) bool
+
+//go:noescape
+func expandUsualElements(dst, src []byte, done, at int, forms *snappyForms) (written, read int)

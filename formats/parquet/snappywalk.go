@@ -31,6 +31,9 @@ func snappyElement(src []byte) (size, length, offset int, isCopy bool) {
 	return 1 + extra + length, length, 0, false
 }
 
+// isRareTag reports whether a tag is that of a long literal, or of a copy from afar.
+func isRareTag(tag int) bool { return tag&3 == snappyCopy4 || tag&3 == snappyLiteral && tag>>2 >= 60 }
+
 // A snappyPlace is a position in a block in its low half, and the bytes given so far in its high half.
 type snappyPlace uint64
 
@@ -38,7 +41,7 @@ func (p snappyPlace) at() int   { return int(uint32(p)) }
 func (p snappyPlace) done() int { return int(p >> 32) }
 
 // snappyTags holds what snappyElement makes of each tag, so that a walk need not branch on its kind.
-// All is zero for the rare tags: long literals, and copies from afar.
+// All is zero for the rare tags.
 var snappyTags = func() (tags struct {
 	step [256]snappyPlace
 	// offset masks the offset in an element's first four bytes. For a literal it masks the lowest bit, which a walk flips to 1.
@@ -46,7 +49,7 @@ var snappyTags = func() (tags struct {
 },
 ) {
 	for tag := range tags.step {
-		if tag&3 == snappyCopy4 || tag&3 == snappyLiteral && tag>>2 >= 60 {
+		if isRareTag(tag) {
 			continue
 		}
 		size, length, _, _ := snappyElement([]byte{byte(tag)})
@@ -152,15 +155,9 @@ func walkLanes(window *[2 * snappyRoundBytes]byte, starts *[snappyLanes + 1]int)
 // snappyHead fills dst with the first bytes that the elements of a sound block expand to.
 func snappyHead(dst, src []byte) {
 	for done := 0; done < len(dst); {
-		size, length, offset, isCopy := snappyElement(src)
+		size, length, offset, _ := snappyElement(src)
 		end := min(done+length, len(dst))
-		if isCopy {
-			for at := done; at < end; at++ { // the two ranges may overlap
-				dst[at] = dst[at-offset]
-			}
-		} else {
-			copy(dst[done:end], src[size-length:])
-		}
+		applyElement(dst[:end], done, src[:size], offset)
 		src, done = src[size:], end
 	}
 }
