@@ -4,7 +4,7 @@
 // spaces; it then runs to the next quote that is not doubled. Any other quote is a character.
 //
 // Open finds the delimiter and the header. A Reader then cuts the rest into splits at true record
-// ends, which takes one cheap pass in file order that also counts lines and checks the encoding.
+// ends, which takes one cheap pass that also counts lines and checks the encoding.
 // Each split is decoded on its own, in blocks that fit the processor's cache: bit masks mark the
 // separators, the masks become positions, and the positions become one column after another.
 package csv
@@ -54,6 +54,8 @@ type Options struct {
 	SplitBytes int
 	// SizeHint is the number of bytes expected, or 0. It sizes buffers and evens out the splits.
 	SizeHint int64
+	// Plain, with an exact SizeHint, lets several cores read a large file.
+	Plain Plain
 	// Reopen gives the same bytes again. Without it, a row of totals cannot be told from a record.
 	Reopen func() (io.ReadCloser, error)
 }
@@ -73,6 +75,7 @@ type File struct {
 	dialect    Dialect
 	keeper     *trailerKeeper // nil without Options.Trailer
 	lastLine   Line
+	windows    *windows // nil if the file is read in order
 }
 
 // Open reads as much of r as it takes to find the header. The name serves error messages.
@@ -91,7 +94,7 @@ func Open(name string, r io.Reader, o Options) (*File, error) {
 	if o.Trailer > 0 {
 		source.unread()
 		f.keeper = &trailerKeeper{input: source.input, lines: o.Trailer}
-		source.input = f.keeper
+		source.input, source.raw = f.keeper, nil
 	}
 	err = f.readHeader()
 	if source.err != nil {
@@ -102,6 +105,13 @@ func Open(name string, r io.Reader, o Options) (*File, error) {
 	}
 	f.dialect.FirstLine = source.line
 	return f, nil
+}
+
+// Close waits for any reads of Options.Plain that are still under way.
+func (f *File) Close() {
+	if f.windows != nil {
+		f.windows.close()
+	}
 }
 
 // Names returns the names of the columns, but for spare ones. A blank file has none.

@@ -10,7 +10,12 @@ import (
 
 // cutSearch looks for the end of one split, a piece at a time.
 type cutSearch struct {
-	*reader
+	source *source
+	syntax syntax
+	fill   func(size int) // reads more of the source
+	// The split ends with the record that takes it to either.
+	splitBytes, maxRows int
+
 	state       scanState
 	chunks      []marks // of the current piece
 	from, to    int     // its place in the source's text
@@ -20,7 +25,8 @@ type cutSearch struct {
 
 // run returns the size of the split. With an error, io.EOF included, that covers the whole records before it.
 func (c *cutSearch) run() (int, error) {
-	source, syntax := c.source, c.plan.syntax
+	source, syntax := c.source, c.syntax
+	c.state = atRecordStart()
 	piece := min(pieceBytes, chunksOf(c.splitBytes)*chunkBytes)
 	for ; ; c.from += piece {
 		c.fill(c.from + piece + lookahead)

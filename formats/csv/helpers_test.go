@@ -33,6 +33,7 @@ func readTable(t testing.TB, input io.Reader, o Options, types map[string]format
 	if err != nil {
 		return table{err: fault.From(err)}
 	}
+	defer file.Close()
 	var columns []int
 	var fields []formats.Field
 	for i, name := range file.Names() {

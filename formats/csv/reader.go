@@ -119,16 +119,27 @@ func (f *File) Read(columns []int, fields []formats.Field) formats.Reader {
 		splitBytes: min(cmp.Or(max(o.SplitBytes, 0), usualSplitBytes(o.SizeHint)), maxSplitBytes),
 		maxRows:    min(maxSplitRows, maxSplitCells/max(1, len(f.names))),
 	}
-	if len(f.source.text) > pieceBytes {
-		f.source.unread() // or each short split would copy all the rest
-	}
 	if size := int64(r.splitBytes); o.SizeHint > size {
 		splits := (o.SizeHint + size - 1) / size
 		r.splitBytes = int(o.SizeHint/splits) + 1
 	}
+	if o.Plain != nil && f.source.raw != nil && o.SizeHint > 2*int64(r.splitBytes) {
+		r.splitBytes = min(r.splitBytes, r.likelyRowsBytes())
+		f.windows = &windows{plain: o.Plain, plan: r.plan, stride: int64(r.splitBytes), end: o.SizeHint, maxRows: r.maxRows}
+	}
 	f.source.enough = withOvershoot(r.splitBytes)
+	if len(f.source.text) > pieceBytes {
+		f.source.unread() // or each short split would copy all the rest
+	}
 	r.bufferBytes = int(min(max(o.SizeHint, 0), int64(r.splitBytes)))
 	return r
+}
+
+// likelyRowsBytes returns a size that has somewhat fewer than maxRows rows, if the first records are typical.
+func (r *reader) likelyRowsBytes() int {
+	r.source.fill(firstReadBytes)
+	text := r.source.text
+	return max(len(r.plan.names)+1, len(text)/int(countLines(text)+1)) * r.maxRows * 7 / 8
 }
 
 // usualSplitBytes cuts a file of a few megabytes in several splits too, so that it uses several cores.
@@ -149,11 +160,8 @@ func (r *reader) Next() (formats.Split, error) {
 		return nil, r.err
 	}
 	s, source := takeSplit(r.plan), r.source
-	s.data = formats.Resize(s.data, max(withOvershoot(r.bufferBytes), len(source.text))+padding)
-	source.moveTo(s.data)
-	search := cutSearch{reader: r, state: atRecordStart(), chunks: s.block.chunks}
-	size, err := search.run()
-	r.err, s.block.chunks = err, search.chunks
+	size, err := r.cut(s)
+	r.err = err
 	s.number = r.splits
 	r.splits += formats.Bit(size > 0)
 	if err == io.EOF { //nolint:errorlint // only a bare io.EOF ends a file
@@ -165,7 +173,7 @@ func (r *reader) Next() (formats.Split, error) {
 		return nil, r.err
 	}
 	r.tail = append(r.tail[:0], source.text[size:]...)
-	s.firstLine, s.lines = source.line, search.linesBefore(size)
+	s.firstLine = source.line
 	s.data, s.size = source.text[:size+chunkBytes], size
 	clear(s.data[size:])
 	source.text, source.line = r.tail, source.line+int64(s.lines)
@@ -178,6 +186,51 @@ func (r *reader) Next() (formats.Split, error) {
 		r.err = source.err
 	}
 	return s, nil
+}
+
+// cut moves the source's text to the memory of a split, and finds the split's size and lines.
+func (r *reader) cut(s *split) (size int, err error) {
+	source := r.source
+	search := cutSearch{source: source, syntax: r.plan.syntax, fill: r.fill, splitBytes: r.splitBytes, maxRows: r.maxRows, chunks: s.block.chunks}
+	position := source.position()
+	if windows := r.file.windows; windows != nil {
+		search.splitBytes = int(windows.shareEnd(position) - position)
+	}
+	switch w := r.adoptWindow(position); {
+	case w == nil:
+		s.memory = textPool.Get()
+		*s.memory = formats.Resize(*s.memory, max(withOvershoot(r.bufferBytes), len(source.text))+padding)
+		source.moveTo(*s.memory)
+	case w.size > 0 && w.offset+int64(w.guess) == position:
+		s.memory, s.lines = w.memory, w.lines
+		return w.size, nil
+	default:
+		s.memory = w.memory
+	}
+	size, err = search.run()
+	s.block.chunks, s.lines = search.chunks, search.linesBefore(size)
+	return size, err
+}
+
+// adoptWindow makes a window the source's text, if there is one that has more than was read already.
+func (r *reader) adoptWindow(position int64) *window {
+	source, windows := r.source, r.file.windows
+	if windows == nil || source.ended || position == 0 {
+		return nil
+	}
+	w := windows.take(position)
+	switch {
+	case w == nil:
+		return nil
+	case w.err != nil:
+		source.fail(w.err)
+	case w.offset+int64(len(w.text)) >= source.furthest:
+		windows.plain.Overtake(w.offset, w.text)
+		source.adopt(w.text[position-w.offset:])
+		return w
+	}
+	textPool.Put(w.memory)
+	return nil
 }
 
 // fill reads up to size bytes. At the end of the file it leaves whole lines followed by zeros.

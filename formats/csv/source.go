@@ -26,16 +26,19 @@ type source struct {
 	name     string
 	encoding string // for messages
 	input    io.Reader
-	text     []byte // starts where a record starts
-	line     int64  // the line of text[0]
-	enough   int    // the most text that a usual split needs
-	ended    bool   // input has no more
-	err      error  // why, unless it simply came to its end
+	text     []byte    // starts where a record starts
+	line     int64     // the line of text[0]
+	raw      io.Reader // the file's own bytes; nil if input gives others
+	taken    int64     // the offset in input of the end of text
+	furthest int64     // the greatest that taken has been
+	enough   int       // the most text that a usual split needs
+	ended    bool      // input has no more
+	err      error     // why, unless it simply came to its end
 }
 
 // newSource reads any byte order mark, which outranks the named encoding.
 func newSource(name string, input io.Reader, encodingName string) (*source, error) {
-	s := &source{name: name, encoding: encodingName, input: input, line: 1}
+	s := &source{name: name, encoding: encodingName, input: input, raw: input, line: 1}
 	s.fill(firstReadBytes)
 	if s.err != nil {
 		return nil, s.err
@@ -58,6 +61,7 @@ func newSource(name string, input io.Reader, encodingName string) (*source, erro
 			Fix("correct `encoding`; UTF-16 without a byte order mark is utf-16le or utf-16be")
 	}
 	s.unread()
+	s.raw = nil
 	s.input = transform.NewReader(bufio.NewReaderSize(s.input, decodeReadBytes), newStrictDecoder(from))
 	return s, nil
 }
@@ -68,6 +72,7 @@ func (s *source) unread() {
 	if !s.ended {
 		all = io.MultiReader(all, s.input)
 	}
+	s.taken -= int64(len(s.text))
 	s.input, s.text, s.ended = all, nil, false
 }
 
@@ -80,15 +85,30 @@ func (s *source) fill(size int) {
 		}
 		n, err := s.input.Read(s.text[len(s.text):min(size, cap(s.text)-padding)])
 		s.text = s.text[:len(s.text)+n]
+		s.taken += int64(n)
+		s.furthest = max(s.furthest, s.taken)
 		s.ended = err != nil
 		if s.ended && !errors.Is(err, io.EOF) {
-			failure := *fault.From(err)
-			if failure.File == "" {
-				failure.File = s.name
-			}
-			s.err = &failure
+			s.fail(err)
 		}
 	}
+}
+
+func (s *source) fail(err error) {
+	failure := *fault.From(err)
+	if failure.File == "" {
+		failure.File = s.name
+	}
+	s.ended, s.err = true, &failure
+}
+
+// position returns the offset in the input of the start of text.
+func (s *source) position() int64 { return s.taken - int64(len(s.text)) }
+
+// adopt goes on with text that was read elsewhere, and ends where raw now is.
+func (s *source) adopt(text []byte) {
+	s.taken = s.position() + int64(len(text))
+	s.input, s.text, s.furthest = s.raw, text, s.taken
 }
 
 // grow doubles the buffer, but stops once at the size that is likely to be enough.

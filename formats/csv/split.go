@@ -19,7 +19,8 @@ const (
 // split is a run of whole records. With all its memory, it is reused for any later file.
 type split struct {
 	plan      *plan
-	data      []byte // size bytes of text that end with a line end, a chunk of zeros, and any rewritten records
+	data      []byte  // size bytes of text that end with a line end, a chunk of zeros, and any rewritten records
+	memory    *[]byte // of data, unless that has outgrown it
 	size      int
 	number    int // among the splits of its file, from 0
 	firstLine int64
@@ -44,7 +45,10 @@ type split struct {
 	problems map[int]string // the wording for a ragged row, by its number of fields
 }
 
-var splitPool formats.Pool[split]
+var (
+	splitPool formats.Pool[split]
+	textPool  formats.Pool[[]byte]
+)
 
 func takeSplit(p *plan) *split {
 	s := splitPool.Get()
@@ -311,6 +315,11 @@ func (s *split) faultAt(at int, format string, args ...any) *fault.Error {
 // Release implements formats.Split.
 func (s *split) Release() {
 	s.bad = nil // the caller may keep it
+	if cap(s.data) > cap(*s.memory) {
+		*s.memory = s.data
+	}
+	textPool.Put(s.memory)
+	s.data, s.memory = nil, nil
 	splitPool.Put(s)
 }
 

@@ -115,7 +115,7 @@ func (c *sumCheck) run(o Options, p *plan, line int64) (isTotals bool, err error
 		return false, err
 	}
 	defer input.Close()
-	o.Reopen, o.SplitBytes = nil, sumSplitBytes
+	o.Reopen, o.Plain, o.SplitBytes = nil, nil, sumSplitBytes
 	file, err := Open(p.file, input, o)
 	if err != nil || len(file.names) != len(p.names) {
 		return false, err

@@ -24,9 +24,13 @@ type digest struct {
 
 func (d *digest) Read(p []byte) (int, error) {
 	n, err := d.source.Read(p)
-	_, _ = d.hasher.Write(p[:n]) // a hash never fails
-	d.size += int64(n)
+	d.add(p[:n])
 	return n, err
+}
+
+func (d *digest) add(data []byte) {
+	_, _ = d.hasher.Write(data) // a hash never fails
+	d.size += int64(len(data))
 }
 
 // finish reads what is left of the source.

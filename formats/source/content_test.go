@@ -168,3 +168,18 @@ func BenchmarkHash(b *testing.B) {
 		})
 	}
 }
+
+func TestContentOfAFileThatIsReadAhead(t *testing.T) {
+	text := numbered(500_000)
+	f := oneFile(t, "drop.csv", text)
+	table := must(source.Open(t.Context(), f, csv.Options{}))
+	defer table.Close()
+	total := 0
+	check(source.Each(t.Context(), must(table.Read(table.Fields(), 0)), 1, func(_ int, _ formats.Split, rows int) error {
+		total += rows
+		return nil
+	}))
+	if got := must(table.Content()); got != contentOf(text) || total != 500_000 {
+		t.Errorf("%d rows, and the content %v", total, got)
+	}
+}

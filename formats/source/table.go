@@ -92,6 +92,10 @@ func (t *Table) openCSV(o csv.Options) error {
 		o.SizeHint = t.in.file.Info().Size
 	}
 	t.digest = &digest{source: t.stream}
+	// Who asks for small splits wants only the first few.
+	if o.SizeHint > 0 && o.SplitBytes == 0 {
+		o.Plain = &plainFile{input: t.in, digest: t.digest, stream: t.stream}
+	}
 	if o.Trailer > 0 {
 		t.body = &bodyDigest{}
 		t.digest.source = io.TeeReader(t.stream, t.body)
@@ -184,5 +188,9 @@ func (t *Table) Close() error {
 	if t.stream != nil {
 		err = t.stream.Close()
 	}
-	return inFile(t.file.Name, errors.Join(err, t.in.file.Close()))
+	err = errors.Join(err, t.in.file.Close()) // which ends any download
+	if t.csv != nil {
+		t.csv.Close()
+	}
+	return inFile(t.file.Name, err)
 }

@@ -42,6 +42,14 @@ func (b *bucket) Open(ctx context.Context, name string) (File, error) {
 	return o, nil
 }
 
+// ParallelReads returns how many large reads of a file it takes to hide the wait for each.
+func ParallelReads(f File) int {
+	if _, isRemote := f.(*object); isRemote {
+		return parallelRanges
+	}
+	return 1
+}
+
 func (o *object) Info() Info { return o.info }
 
 func (o *object) Close() error {
