@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
+
 	"github.com/factkey/factkey/formats/fault"
 )
 
@@ -13,6 +15,8 @@ type field interface {
 	read(at place, n *node) error
 	// complete fills in the default and checks the value, whether it was read or set by a program.
 	complete(at place, need need) error
+	// write returns the value as a job file gives it, or nil if that leaves it out.
+	write(at place) (*yaml.Node, error)
 	schema() *schema
 }
 

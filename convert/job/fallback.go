@@ -29,6 +29,9 @@ func (f *Fact) Attempts() (attempts []Lookup) {
 }
 
 func (l *Lookup) completeFallbacks(at place) error {
+	if len(l.Attempts()) > 1+maxFallbacks {
+		return at.child("else").errorf("`else` is nested deeper than the limit of %d levels", maxFallbacks)
+	}
 	before := *l
 	for f := l.Else; f != nil; f = f.Else {
 		at = at.child("else")

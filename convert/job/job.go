@@ -1,5 +1,5 @@
-// Package job describes what to convert. Load reads a job file; a program can also build a Job
-// and call Validate. The zero value of every setting is its default.
+// Package job describes what to convert. Load reads a job file; a program can also build a Job,
+// and write it as a job file with Job.YAML. The zero value of every setting is its default.
 package job
 
 import (

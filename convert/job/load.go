@@ -60,12 +60,16 @@ func Parse(data []byte, file string) (*Job, error) {
 		return nil, err
 	}
 	if len(j.Facts) == 0 {
-		return nil, j.Errorf("facts", "the job has no facts").Fix("add `facts`, with a name and a `source` for each")
+		return nil, j.errNoFacts()
 	}
 	if err := j.Validate(); err != nil {
 		return nil, err
 	}
 	return j, nil
+}
+
+func (j *Job) errNoFacts() error {
+	return j.Errorf("facts", "the job has no facts").Fix("add `facts`, with a name and a `source` for each")
 }
 
 // decode sets j.text to the file as UTF-8 with plain line feeds.

@@ -83,18 +83,11 @@ func parse(t *testing.T, text string) *job.Job {
 }
 
 // settingsOf renders what a job says, without its positions.
-func settingsOf(t *testing.T, j *job.Job) string {
-	t.Helper()
-	data, err := json.MarshalIndent(j, "", " ")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
+func settingsOf(j *job.Job) string { return string(fault.Must(json.MarshalIndent(j, "", " "))) }
 
 func expectSame(t *testing.T, got, want *job.Job) {
 	t.Helper()
-	if settingsOf(t, got) != settingsOf(t, want) {
+	if settingsOf(got) != settingsOf(want) {
 		t.Errorf("got  %+v %+v\nwant %+v %+v", got.Dimensions, got.Facts, want.Dimensions, want.Facts)
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/factkey/factkey/formats/value"
 )
 
-// The tables in this file are the one description of the job file. Reading, defaults, the check
-// of each single setting and the JSON Schema all come from them.
+// The tables in this file are the one description of the job file. Reading, writing, defaults, the
+// check of each single setting and the JSON Schema all come from them.
 
 func (j *Job) settings() []setting {
 	return []setting{
