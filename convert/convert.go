@@ -1,9 +1,11 @@
 // Package convert turns staging fact files and dimension extracts into keyed Parquet.
 //
 // Load a job with job.Load, or build a job.Job, and pass it to Run. Each call of Run, Rekey,
-// Withdraw, Restore or Compact is one batch, which commits whole or not at all. Every error is an *Error, whose Class
-// says who must act. Package summary describes what a call returns, and package verify checks an
-// output that Open has opened.
+// Withdraw, Restore or Compact is one batch, which commits whole or not at all, and returns a
+// Summary. Every error is an *Error, whose Class says who must act.
+//
+// Open opens an output for the packages that read one: status, keys and verify. Package draft
+// writes a job from the files themselves.
 package convert
 
 import (
@@ -38,7 +40,7 @@ type (
 	Progress = summary.Progress
 	// Snapshot is an output as one batch left it. It can only be read.
 	Snapshot = txlog.Snapshot
-	// Workspace is a job and a Snapshot of its output.
+	// Workspace is a job and a Snapshot of its output. Its fields Job, Output, Location and Time may be read.
 	Workspace = workspace.Workspace
 )
 
@@ -71,6 +73,7 @@ type Options struct {
 	// and the files in held/ and rejected/ whose rows are right, although their bytes have changed.
 	Accept []string
 	// Check sees the output as it would be after the batch. If it fails, nothing is published.
+	// verify.BeforePublishing returns one. A dry run does not call it.
 	Check func(ctx context.Context, j *job.Job, out *Snapshot) error
 	// Progress is told how far the batch has got. Calls do not overlap, and must be quick.
 	Progress func(Progress)
@@ -101,11 +104,16 @@ func RekeyAll(ctx context.Context, j *job.Job, o Options) (*Summary, error) {
 }
 
 // Withdrawal names the loads to withdraw: those of some files, of one batch, or of some files in one batch.
-type Withdrawal = plan.Withdrawal
+type Withdrawal struct {
+	// Files are named as in source_file. Without a batch, each means its latest content.
+	Files []string
+	// Batch, unless it is 0, picks the loads of that batch, or narrows the files to it.
+	Batch int
+}
 
 // Withdraw removes, as one batch, the facts, held rows and rejected rows of some loads. It needs none of their files.
 func Withdraw(ctx context.Context, j *job.Job, o Options, what Withdrawal) (*Summary, error) {
-	return engine.Withdraw(ctx, j, o.forEngine(), what)
+	return engine.Withdraw(ctx, j, o.forEngine(), plan.Withdrawal(what))
 }
 
 // Restore makes the output, as one batch, what it was after an earlier one. Issued keys stay issued.

@@ -25,7 +25,7 @@ dimensions:
   customer: {source: customer.csv, natural_key: code, surrogate_key: customer_key}
 facts:
   sales:
-    source: sales.csv
+    source: sales*.csv
     lookups: [{dimension: customer}]
 `)},
 		})
@@ -34,6 +34,31 @@ facts:
 		log.Fatal(err)
 	}
 	return dir
+}
+
+// exampleJob loads the job of such a folder. The caller removes its Dir.
+func exampleJob() *job.Job {
+	j, err := job.Load(filepath.Join(exampleFolder(), "job.yaml"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	return j
+}
+
+// loadedJob is exampleJob after its first batch, which has inferred the customer C3.
+func loadedJob() *job.Job {
+	j := exampleJob()
+	if _, err := convert.Run(context.Background(), j, convert.Options{}); err != nil {
+		log.Fatal(err)
+	}
+	return j
+}
+
+// put writes a file beside a job.
+func put(j *job.Job, name, text string) {
+	if err := os.WriteFile(filepath.Join(j.Dir, name), []byte(text), 0o600); err != nil {
+		log.Fatal(err)
+	}
 }
 
 // A job file is loaded and run twice. The second run finds nothing new.
@@ -87,16 +112,12 @@ func ExampleRun_jobInCode() {
 
 // The class of an error says who must act, and its fields say where.
 func ExampleError() {
-	dir := exampleFolder()
-	defer os.RemoveAll(dir)
+	j := exampleJob()
+	defer os.RemoveAll(j.Dir)
 
-	j, err := job.Load(filepath.Join(dir, "job.yaml"))
-	if err != nil {
-		log.Fatal(err)
-	}
 	j.Facts[0].Lookups[0].OnMissing = job.Fail
 
-	_, err = convert.Run(context.Background(), j, convert.Options{})
+	_, err := convert.Run(context.Background(), j, convert.Options{})
 	if failure, ok := errors.AsType[*convert.Error](err); ok {
 		switch failure.Class {
 		case convert.DataError:

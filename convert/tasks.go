@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/factkey/factkey/convert/internal/engine"
@@ -9,7 +10,7 @@ import (
 
 // SplitOptions say how PlanTasks divides a batch.
 type SplitOptions struct {
-	// Tasks is the most tasks to make. A task is some whole files, so there may be fewer.
+	// Tasks is the most tasks to make. A task is some whole files, so there may be fewer. The default is 1.
 	Tasks int
 	// ReadAll finds undeclared CSV types from every row, and repeated files from every byte.
 	// Otherwise the plan guesses, and a step that finds a guess wrong fails and says so. A fact
@@ -30,7 +31,7 @@ type TaskPlan struct {
 // Run: PlanTasks; ScanTask for each task; IssueKeys; ConvertTask for each task; CommitTasks. The
 // steps share only the output's store, and each can be repeated.
 func PlanTasks(ctx context.Context, j *job.Job, o Options, split SplitOptions) (TaskPlan, error) {
-	planned, err := engine.PlanTasks(ctx, j, o.forEngine(), split.Tasks, split.ReadAll)
+	planned, err := engine.PlanTasks(ctx, j, o.forEngine(), cmp.Or(split.Tasks, 1), split.ReadAll)
 	return TaskPlan(planned), err
 }
 

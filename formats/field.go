@@ -25,6 +25,14 @@ const (
 	OnlyZoned                 // none is a date, or a time without a zone
 )
 
+// Under returns what is left of a use in a job that has a time zone, or has none.
+func (u Use) Under(hasZone bool) Use {
+	if hasZone {
+		return u & AsTime
+	}
+	return u
+}
+
 // Spelling is what the values of a CSV column showed about their form. An empty part is not settled yet.
 type Spelling struct {
 	// Inferred marks a type that nobody declared. Such a column refuses the spellings that would

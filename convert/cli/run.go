@@ -12,7 +12,6 @@ import (
 	"github.com/factkey/factkey/convert"
 	"github.com/factkey/factkey/convert/internal/workspace"
 	"github.com/factkey/factkey/convert/job"
-	"github.com/factkey/factkey/convert/verify"
 	"github.com/factkey/factkey/formats/fault"
 )
 
@@ -164,19 +163,4 @@ func batchOptions(c *cli.Context) (convert.Options, error) {
 		return options, fault.New(fault.Usage, "--verify checks the files that a batch writes, and --dry-run writes none").Fix("leave out one of the two")
 	}
 	return options, nil
-}
-
-func verifyBatch(c *cli.Context, threads int, progress *meter) func(context.Context, *job.Job, *convert.Snapshot) error {
-	return func(ctx context.Context, j *job.Job, out *convert.Snapshot) error {
-		report, err := runChecks(ctx, j, out, verify.Options{LatestOnly: true, Threads: threads}, progress)
-		if err != nil || report.OK {
-			return err
-		}
-		progress.stop()
-		report.Print(c.App.ErrWriter)
-		if report.BlamesInput() {
-			return report.Err()
-		}
-		return fault.From(report.Err()).Fix("nothing was published; unless a file was changed during the run, this is a fault in factkey, so please report it")
-	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -44,7 +45,9 @@ func runVerify(c *cli.Context, w *convert.Workspace) error {
 		}
 	}
 	progress := startMeter(os.Stderr, "verifying")
-	report, err := runChecks(c.Context, w.Job, w.Output, options, progress)
+	progress.begin("verifying")
+	options.Progress = progress.updateChecks
+	report, err := verify.Run(c.Context, w.Job, w.Output, options)
 	progress.stop()
 	if err != nil {
 		return err
@@ -56,18 +59,21 @@ func runVerify(c *cli.Context, w *convert.Workspace) error {
 	return report.Err()
 }
 
-// runChecks verifies an output, and shows how far it has got.
-func runChecks(ctx context.Context, j *job.Job, out *convert.Snapshot, options verify.Options, progress *meter) (*verify.Report, error) {
-	progress.begin("verifying")
-	options.Progress = func(p verify.Progress) {
-		progress.update(convert.Progress{Fact: p.Fact, File: p.File, Done: p.Done, Total: p.Total})
+// verifyBatch is the check of --verify. It shows its progress, and the checks if they fail.
+func verifyBatch(c *cli.Context, threads int, progress *meter) func(context.Context, *job.Job, *convert.Snapshot) error {
+	check := verify.BeforePublishing(verify.Options{Threads: threads, Progress: progress.updateChecks})
+	return func(ctx context.Context, j *job.Job, out *convert.Snapshot) error {
+		progress.begin("verifying")
+		err := check(ctx, j, out)
+		if disagreement, ok := errors.AsType[*verify.Disagreement](err); ok {
+			progress.stop()
+			disagreement.Report.Print(c.App.ErrWriter)
+		}
+		return err
 	}
-	report, err := verify.Run(ctx, j, out, options)
-	if err != nil && ctx.Err() != nil {
-		return nil, fault.New(fault.IO, "stopped before the checks were finished").Fix("run again")
-	}
-	return report, err
 }
+
+func (m *meter) updateChecks(p verify.Progress) { m.update(convert.Progress(p)) }
 
 func sqlCommand() *cli.Command {
 	return &cli.Command{

@@ -23,6 +23,9 @@ import (
 // maxThreads is where more cores stop paying for their memory.
 const maxThreads = 16
 
+// Snapshot is convert.Snapshot: the Output of what convert.Open returns.
+type Snapshot = txlog.Snapshot
+
 // Options say how much to check.
 type Options struct {
 	// Sample, if positive, is how many rows of each fact have their keys judged. Seed picks them.
@@ -53,7 +56,35 @@ type verifier struct {
 
 // Run checks an output against its job and inputs. The output may be a view of a batch that is not yet
 // committed. What the checks find is in the report; an error means that they could not be made.
-func Run(ctx context.Context, j *job.Job, out *txlog.Snapshot, o Options) (*Report, error) {
+func Run(ctx context.Context, j *job.Job, out *Snapshot, o Options) (report *Report, err error) {
+	err = guard(j, out, func(j *job.Job) (err error) {
+		report, err = checkOutput(ctx, j, out, o)
+		return err
+	})
+	if err != nil && ctx.Err() != nil {
+		stopped := fault.New(fault.IO, "stopped before the checks were finished").Fix("run again")
+		stopped.Cause = ctx.Err()
+		return nil, stopped
+	}
+	return report, err
+}
+
+// guard gives a function a copy of the job that has its defaults, and makes its error a *fault.Error.
+func guard(j *job.Job, out *Snapshot, do func(*job.Job) error) error {
+	if j == nil || out == nil {
+		return fault.New(fault.Usage, "no job or no output was given").Fix("pass the Job and the Output of what convert.Open returns")
+	}
+	j = j.Clone()
+	if err := j.Validate(); err != nil {
+		return err
+	}
+	if err := flow.Guard(func() error { return do(j) }); err != nil {
+		return fault.From(err)
+	}
+	return nil
+}
+
+func checkOutput(ctx context.Context, j *job.Job, out *Snapshot, o Options) (*Report, error) {
 	var bookmarks rows.Bookmarks
 	defer bookmarks.Close()
 	ctx = rows.WithBookmarks(ctx, &bookmarks)
@@ -69,7 +100,7 @@ func Run(ctx context.Context, j *job.Job, out *txlog.Snapshot, o Options) (*Repo
 		ctx: ctx, job: j, state: s, options: o, finder: source.NewFinder(j.Dir),
 		report: &Report{Batch: s.batch, Checks: []*Check{}, Unchecked: []Unchecked{}},
 	}
-	if err := flow.Guard(v.run); err != nil {
+	if err := v.run(); err != nil {
 		return nil, err
 	}
 	v.report.OK = v.report.Err() == nil
@@ -105,10 +136,10 @@ func (v *verifier) run() error {
 	return v.checkOtherFiles()
 }
 
-// Query writes the result of a read-only statement in MySQL's dialect, as "table", "csv" or "json".
+// Query writes the result of a read-only statement in MySQL's dialect, as "table" (or ""), "csv" or "json".
 // A faulty or refused statement, or another format, is an error of class fault.Usage.
-func Query(ctx context.Context, j *job.Job, out *txlog.Snapshot, statement, format string, w io.Writer) error {
-	return query.Run(ctx, j, out, statement, format, w)
+func Query(ctx context.Context, j *job.Job, out *Snapshot, statement, format string, w io.Writer) error {
+	return guard(j, out, func(j *job.Job) error { return query.Run(ctx, j, out, statement, cmp.Or(format, "table"), w) })
 }
 
 // inScope reports whether a batch is to be checked.

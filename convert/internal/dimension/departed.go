@@ -78,17 +78,25 @@ func (r *registry) departedAt(d *Dimension, code []*formats.Column, row int, t i
 	return keys[at], !keys[at].followsPlaceholder || keys[at].history().start <= t
 }
 
-// readmit enters the key that a missing member had into the ledger. It returns -1 if it had none.
-func (k *Issuer) readmit(code []*formats.Column, missing lookup.Missing) (member int) {
+// departureFor returns the key that a missing member had, or nil.
+func (k *Issuer) departureFor(code []*formats.Column, missing lookup.Missing) *departure {
 	if len(k.registry.departed) == 0 {
+		return nil
+	}
+	keys := k.registry.departed[k.dimension.fold(code, int(missing.Row))]
+	if at := slices.IndexFunc(keys, func(v departure) bool { return v.start == missing.Start }); at >= 0 {
+		return &keys[at]
+	}
+	return nil
+}
+
+// readmit enters that key into the ledger. It returns -1 if there is none.
+func (k *Issuer) readmit(code []*formats.Column, missing lookup.Missing) (member int) {
+	v := k.departureFor(code, missing)
+	if v == nil {
 		return -1
 	}
-	for _, v := range k.registry.departed[k.dimension.fold(code, int(missing.Row))] {
-		if v.start == missing.Start {
-			return fault.Must(k.Ledger.Restore(v.members.codes, v.members.keys, v.entry, v.start))
-		}
-	}
-	return -1
+	return fault.Must(k.Ledger.Restore(v.members.codes, v.members.keys, v.entry, v.start))
 }
 
 // departureOf returns the key that a member of the ledger has kept, and that of its next version. Either may be nil.

@@ -172,3 +172,20 @@ func (p *Probe) Missing(d *Dimension, row int32) lookup.Missing {
 	}
 	return missing
 }
+
+// EarlierKey returns the key that `on_missing: infer` would give a row of the latest match without
+// making one: that of an inferred member, or of one that has left the extract. keys is nil if there
+// is none. Probes can call it at once while no key is issued.
+func (p *Probe) EarlierKey(d *Dimension, row int32) (keys *formats.Column, at int) {
+	if match := p.Matches.Rows[row]; d.Issuer == nil || match != lookup.NotFound && match != lookup.Ended {
+		return nil, 0
+	}
+	missing := p.Missing(d, row)
+	if member := d.Ledger().FindWith(p.Key, missing, &p.Matches); member >= 0 {
+		return d.Ledger().Surrogate, member
+	}
+	if v := d.Issuer.departureFor(p.Key, missing); v != nil {
+		return v.members.keys, v.entry
+	}
+	return nil, 0
+}

@@ -65,6 +65,14 @@ func (s *Schema) KeyFields() []formats.Field {
 	return fields
 }
 
+// TakenNames returns the columns that the job's lookups take.
+func (s *Schema) TakenNames() (names []string) {
+	for _, at := range s.taken {
+		names = append(names, s.Columns[at].Name)
+	}
+	return names
+}
+
 // NaturalPart returns the part of the natural key that is the surrogate key too, or -1.
 func (s *Schema) NaturalPart() int { return slices.Index(s.Key, s.Surrogate) }
 

@@ -318,8 +318,8 @@ func (e *explanation) outcome(u use) string {
 	switch {
 	case policy == job.Infer && (row == lookup.NotFound || row == lookup.Ended):
 		result = "gets a new inferred member"
-		if member := e.dimension.Ledger().Find(e.probe.Key, e.probe.Missing(e.dimension, 0)); member >= 0 {
-			result = "gets the inferred key " + value.Text(e.dimension.Ledger().Surrogate, member)
+		if keys, at := e.probe.EarlierKey(e.dimension, 0); keys != nil {
+			result = "gets the inferred key " + value.Text(keys, at)
 		}
 	case special != nil && (policy == job.Infer || policy == job.Unknown):
 		result = "gets the key " + value.Text(special, 0)

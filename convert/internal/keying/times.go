@@ -13,11 +13,9 @@ import (
 
 // uses returns, by slot, what the lookups and filters ask of a column's values.
 func (p *Plan) uses() []formats.Use {
-	uses, lacksZone := make([]formats.Use, len(p.slots)), p.job.Zone() == nil
+	uses, hasZone := make([]formats.Use, len(p.slots)), p.job.Zone() != nil
 	ask := func(slot int, use formats.Use) {
-		if !lacksZone {
-			use &= formats.AsTime
-		}
+		use = use.Under(hasZone)
 		if slot < 0 {
 			return
 		}
