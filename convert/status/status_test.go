@@ -3,8 +3,12 @@ package status
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/factkey/factkey/convert/internal/txlog"
+	"github.com/factkey/factkey/convert/summary"
 )
 
 func TestCommonKeysOutlastManyRareOnes(t *testing.T) {
@@ -43,6 +47,45 @@ func TestChartStaysInItsPlot(t *testing.T) {
 		c.place()
 		if p := c.Latest(); p.X != plotRight || p.Y < plotTop || p.Y > plotBottom || (p.Rate() == "100%") != (matched == p.Keys) {
 			t.Errorf("%s is at %v, %v", p, p.X, p.Y)
+		}
+	}
+}
+
+func TestThousandsOfFilesTakeFewLines(t *testing.T) {
+	record := &txlog.Record{Header: txlog.Header{Batch: 1}}
+	var waiting []Waiting
+	for n := range 5000 {
+		name := strconv.Itoa(n) + ".csv"
+		waiting = append(waiting, Waiting{File: name})
+		record.Loads = append(record.Loads, &txlog.Load{
+			ID: "00000001-" + strconv.Itoa(n), Batch: 1, Fact: "sales", Input: txlog.Input{Name: name}, Counts: summary.Counts{Written: 2, Rejected: int64(n / 4999)},
+		})
+	}
+	changes := changesOf(&txlog.State{}, record)
+	s := &Status{Batch: 1, Batches: []Batch{{Batch: 1, Changes: changes}}, Facts: []Fact{{SetAside: changes[0].FileList}}, Waiting: waiting}
+	var text strings.Builder
+	if err := s.Print(&text); err != nil {
+		t.Fatal(err)
+	}
+	if want := "10,000  4999.csv, 0.csv, 1.csv and 4,997 more"; !strings.Contains(text.String(), want) || text.Len() > 2000 || len(changes[0].Named) != mostNamed {
+		t.Errorf("want %q in a short text, got %.3000s", want, text.String())
+	}
+}
+
+func TestRestoreAdvice(t *testing.T) {
+	for marks, want := range map[string]string{
+		"xx":             "go back to batch 1.",
+		"x.":             "No earlier batch",
+		"xxx..x.xx":      "batches 1 to 2, 5, 7 to 8.",
+		".x.x.x.x.x.x.x": "batches 1, …, 5, 7, 9, 11, 13.",
+	} {
+		var restorable []bool
+		for _, mark := range marks {
+			restorable = append(restorable, mark == 'x')
+		}
+		s := &Status{Batch: len(marks), Restorable: rangesOf(restorable)}
+		if got := s.restoreAdvice(); !strings.Contains(got, want) {
+			t.Errorf("%s: got %q, want %q", marks, got, want)
 		}
 	}
 }
