@@ -28,7 +28,7 @@ func (p *project) hasNested(column string, want ...string) {
 		}
 		file, err := parquet.Open(name, strings.NewReader(all[name]), int64(len(all[name])))
 		p.must(err)
-		reader := file.Read([]int{formats.IndexOfField(file.Fields(), column)})
+		reader := file.Read([]int{formats.IndexOfField(file.Fields(), column)}, formats.Demand{})
 		for left := int(file.Rows()); left > 0; {
 			split, err := reader.Next()
 			p.must(err)

@@ -104,7 +104,7 @@ func (p *project) rowsOf(name, data string) (rows []row) {
 	for i := range all {
 		all[i] = i
 	}
-	for reader := file.Read(all); int64(len(rows)) < file.Rows(); {
+	for reader := file.Read(all, formats.Demand{}); int64(len(rows)) < file.Rows(); {
 		split, err := reader.Next()
 		p.must(err)
 		count, err := split.Decode()

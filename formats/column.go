@@ -26,8 +26,9 @@ type Column struct {
 
 	Leaves []Leaf // empty when every row is NULL
 
-	borrowed bool   // Data belongs to someone else
-	spare    []byte // the column's own memory meanwhile
+	borrowed bool            // Data belongs to someone else
+	spare    []byte          // the column's own memory meanwhile
+	long     map[uint64]Span // by hash, the long values that Share has stored
 }
 
 // Leaf is one primitive column of an Opaque column, as Parquet shreds it.
@@ -130,12 +131,17 @@ func (c *Column) SetNull(row int) {
 	c.Nulls[row] = true
 }
 
-// Set overwrites a row of a flat column that has no Dict with a row of src.
+// Set overwrites a row of a flat column with a row of src. The column loses its Dict.
 func (c *Column) Set(row int, src *Column, srcRow int) {
+	if c.Dict != nil {
+		coded := *c
+		c.Nulls, c.Codes = nil, nil
+		coded.Flat(c)
+	}
 	null := src.IsNull(srcRow)
 	if c.Type.InBytes() {
 		c.Own()
-		c.Spans[row] = c.store(src.Bytes(srcRow))
+		c.Spans[row] = c.Share(src.Bytes(srcRow))
 	} else {
 		c.Ints[row] = src.Int(srcRow)
 	}
@@ -162,7 +168,7 @@ func (c *Column) AppendBytes(value []byte) {
 func (c *Column) AppendString(value string) {
 	start := len(c.Data)
 	c.Data = append(c.Data, value...)
-	c.Spans = append(c.Spans, Span{uint32(start), uint32(len(c.Data))})
+	c.Spans = append(c.Spans, SpanFrom(start, c.Data))
 	c.grow(1)
 }
 
@@ -193,7 +199,7 @@ func (c *Column) AppendRow(src *Column, row int) {
 	case src.IsNull(row):
 		c.AppendNulls(1)
 	case c.Type.InBytes():
-		c.AppendBytes(src.Bytes(row))
+		c.AppendShared(src.Bytes(row))
 	default:
 		c.AppendInt(src.Int(row))
 	}
@@ -210,13 +216,17 @@ func (c *Column) Repeat(value *Column, n int) {
 }
 
 // Own copies borrowed values end to end, and only those: the lender may hold far more. Values
-// that lay scattered are much quicker to pass over afterwards.
+// that lay scattered are much quicker to pass over afterwards. It never copies more than the lender holds.
 func (c *Column) Own() {
 	if !c.borrowed {
 		return
 	}
 	lent, size := c.Data, TextBytes(c.Spans)
-	c.Data, c.spare, c.borrowed = Resize(c.spare, size)[:0], nil, false
+	c.Data, c.spare, c.borrowed = Resize(c.spare, min(size, len(lent)))[:0], nil, false
+	if size > len(lent) {
+		c.Data = append(c.Data, lent...)
+		return
+	}
 	var starts [256]uint32
 	for spans := range slices.Chunk(c.Spans, len(starts)) {
 		for i, span := range spans {
@@ -225,12 +235,6 @@ func (c *Column) Own() {
 		Prefetch(lent, starts[:len(spans)], size/len(c.Spans)+1)
 		c.Data = Pack(c.Data, lent, spans)
 	}
-}
-
-func (c *Column) store(value []byte) Span {
-	start := len(c.Data)
-	c.Data = append(c.Data, value...)
-	return Span{uint32(start), uint32(len(c.Data))}
 }
 
 func (c *Column) grow(n int) {

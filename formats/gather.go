@@ -1,5 +1,7 @@
 package formats
 
+import "slices"
+
 // Gather makes c hold the given rows of src; a negative row gives NULL. It shares the bytes and
 // dictionary of src, so src must outlive it.
 func (c *Column) Gather(src *Column, rows []int32) {
@@ -73,7 +75,7 @@ func (c *Column) Append(src *Column) {
 	src = src.Flat(&Column{})
 	if c.Type.InBytes() {
 		c.Spans = append(c.Spans, src.Spans...)
-		c.Data = Pack(c.Data, src.Data, c.Spans[len(c.Spans)-len(src.Spans):])
+		c.Data = adopt(c.Data, src.Data, c.Spans[len(c.Spans)-len(src.Spans):])
 	} else {
 		c.Ints = append(c.Ints, src.Ints...)
 	}
@@ -81,6 +83,25 @@ func (c *Column) Append(src *Column) {
 		c.Nulls = append(extend(c.Nulls, c.Len), src.Nulls...)
 	}
 	c.grow(src.Len)
+}
+
+// Clone returns a copy that shares no memory with the column. It keeps a Dict that is not most of the column.
+func (c *Column) Clone() *Column {
+	clone := &Column{Type: c.Type}
+	if c.Dict == nil || c.Dict.Len > c.Len/2 {
+		clone.Append(c)
+		return clone
+	}
+	clone.Len, clone.Dict, clone.Codes, clone.Nulls = c.Len, c.Dict.Clone(), slices.Clone(c.Codes), slices.Clone(c.Nulls)
+	return clone
+}
+
+// HeldSize is Size with that of any Dict.
+func (c *Column) HeldSize() int {
+	if c.Dict == nil {
+		return c.Size()
+	}
+	return c.Size() + c.Dict.Size()
 }
 
 // AppendRows adds a copy of the given rows of src to a column that has no Dict; a negative row gives NULL.

@@ -2,7 +2,7 @@ package formats
 
 import "github.com/factkey/factkey/formats/fault"
 
-// Reader cuts one file into splits. Their bounds depend on the file's content alone, never on
+// Reader cuts one file into splits. Their bounds depend on the file's content and the Demand, never on
 // timing or the number of threads, because each becomes a row group of the output.
 type Reader interface {
 	// Next returns the next split, or io.EOF. Calls never overlap, so it does only the work that
@@ -19,7 +19,7 @@ type Split interface {
 	Bad() []BadRow
 	// Column returns a column, decoding it if need be. The caller does not change it.
 	Column(i int) (*Column, error)
-	// Stored returns a column as the file stores it, for a writer of the same format to copy, or nil.
+	// Stored returns a column as the file stores it, which a writer of the same format may be able to copy, or nil.
 	Stored(i int) Stored
 	// Line returns the line of the file on which a row starts, or 0 if the format has no lines.
 	// It serves error messages and may be slow.
@@ -32,6 +32,22 @@ type Split interface {
 type Stored interface {
 	// StoredType is the type that the column would have if it were decoded.
 	StoredType() Type
+	// Peek decodes the column. The result is valid only until another of its split is peeked at.
+	Peek() (*Column, error)
+}
+
+// Columns gives columns on demand, as a Split does.
+type Columns interface {
+	Column(i int) (*Column, error)
+	Stored(i int) Stored
+}
+
+// Peek returns a column that need stay valid only until the next is asked for, so that a wide split is never decoded all at once.
+func Peek(from Columns, i int) (*Column, error) {
+	if stored := from.Stored(i); stored != nil {
+		return stored.Peek()
+	}
+	return from.Column(i)
 }
 
 // BadRow is a record with the wrong number of fields, or with a value that does not fit its type.

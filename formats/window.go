@@ -5,6 +5,7 @@ type Window struct {
 	split   Split
 	rows    []int32
 	columns map[int]*Column
+	peeked  Column
 }
 
 // NewWindow returns n rows of a split, from first on.
@@ -41,12 +42,25 @@ func (w *Window) Column(i int) (*Column, error) {
 }
 
 // StoredAround is a stored column that has more rows than the window which gave it. No writer copies it.
-type StoredAround struct{ Stored }
+type StoredAround struct {
+	Stored
+	window *Window
+}
+
+// Peek implements Stored. It gives the window's rows.
+func (s StoredAround) Peek() (*Column, error) {
+	whole, err := s.Stored.Peek()
+	if err != nil {
+		return nil, err
+	}
+	s.window.peeked.Gather(whole, s.window.rows)
+	return &s.window.peeked, nil
+}
 
 // Stored implements Split. It gives a StoredAround, or nil.
 func (w *Window) Stored(i int) Stored {
 	if whole := w.split.Stored(i); whole != nil {
-		return StoredAround{whole}
+		return StoredAround{whole, w}
 	}
 	return nil
 }

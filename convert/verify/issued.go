@@ -80,7 +80,7 @@ func (i *issuedKeys) recode(row int, recoded map[string][]recoding) (found bool)
 		if step.old == string(i.keys.Bytes(row)) {
 			start := len(i.keys.Data)
 			i.keys.Data = append(i.keys.Data, step.now...)
-			i.keys.Spans[row] = formats.Span{Start: uint32(start), End: uint32(len(i.keys.Data))}
+			i.keys.Spans[row] = formats.SpanFrom(start, i.keys.Data)
 			found = true
 		}
 	}

@@ -162,7 +162,7 @@ func (p project) edit(name string, change func(*sheet)) {
 	for i := range all {
 		all[i] = i
 	}
-	for reader := file.Read(all); int64(len(s.rows)) < file.Rows(); {
+	for reader := file.Read(all, formats.Demand{}); int64(len(s.rows)) < file.Rows(); {
 		split, err := reader.Next()
 		p.must(err)
 		count, err := split.Decode()

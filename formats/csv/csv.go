@@ -76,6 +76,7 @@ type File struct {
 	keeper     *trailerKeeper // nil without Options.Trailer
 	lastLine   Line
 	windows    *windows // nil if the file is read in order
+	addedBytes int      // see AddToRows
 }
 
 // Open reads as much of r as it takes to find the header. The name serves error messages.

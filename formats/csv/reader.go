@@ -106,6 +106,9 @@ type reader struct {
 	err         error  // what Next returns from now on
 }
 
+// AddToRows tells a later Read how many bytes its user adds to each row, which may end a split early.
+func (f *File) AddToRows(bytes int) { f.addedBytes = bytes }
+
 // Read returns the rows under the header. Output column i is the file's column columns[i], parsed as
 // fields[i]. It may be called once.
 func (f *File) Read(columns []int, fields []formats.Field) formats.Reader {
@@ -117,7 +120,7 @@ func (f *File) Read(columns []int, fields []formats.Field) formats.Reader {
 		dialect:    &f.dialect,
 		options:    o,
 		splitBytes: min(cmp.Or(max(o.SplitBytes, 0), usualSplitBytes(o.SizeHint)), maxSplitBytes),
-		maxRows:    min(maxSplitRows, maxSplitCells/max(1, len(f.names))),
+		maxRows:    max(1, min(maxSplitRows, maxSplitCells/max(1, len(f.names)), formats.SplitBytes/max(1, f.addedBytes))),
 	}
 	if size := int64(r.splitBytes); o.SizeHint > size {
 		splits := (o.SizeHint + size - 1) / size

@@ -80,7 +80,7 @@ func parseCheckpoint(name string, r io.ReaderAt, size int64, use func(Action)) e
 	if len(columns) == 0 {
 		return damaged(name, "the checkpoint holds no actions")
 	}
-	for reader := file.Read(columns); ; {
+	for reader := file.Read(columns, formats.Demand{}); ; {
 		split, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return nil

@@ -50,11 +50,15 @@ func arrowFile(t testing.TB, numbers []int32, options ...parquet.WriterProperty)
 
 // rewrite writes the given rows of each split, or with none given copies what it can.
 func rewrite(f *File, pick []int32) (_ []byte, copied int, _ error) {
+	return rewriteFor(formats.Demand{}, f, pick)
+}
+
+func rewriteFor(demand formats.Demand, f *File, pick []int32) (_ []byte, copied int, _ error) {
 	var out bytes.Buffer
 	var e Encoder
 	schema := must(NewSchema(f.Fields(), "snappy"))
 	w := NewWriter(&out, schema)
-	err := eachSplit(f, func(s formats.Split, rows int) error {
+	err := eachSplitFor(demand, f, func(s formats.Split, rows int) error {
 		if pick != nil {
 			rows = len(pick)
 		}
@@ -120,10 +124,17 @@ func TestArrowFilesAreCopiedGatheredAndCut(t *testing.T) {
 					check(t, err)
 					sameRows(t, got, arrowFile(t, picked))
 
-					f.groups[0].chunks[0].uncompressedSize = 7 * cutBytes // heavy enough to be cut
-					got, _, err = rewrite(f, nil)
-					check(t, err)
-					sameRows(t, got, source)
+					// Splits of some pages, and of less than one.
+					for _, rows := range []int{200, 7} {
+						demand := formats.DemandOfAll(len(f.Fields()), formats.ColumnDemand{Copies: 1})
+						demand.RowBytes = formats.SplitBytes / rows
+						got, copied, err = rewriteFor(demand, f, nil)
+						check(t, err)
+						sameRows(t, got, source)
+						if groups := len(must(open(got)).groups); copied > 0 || groups <= len(all)/rows {
+							t.Errorf("%d splits of at most %d rows, with %d columns copied", groups, rows, copied)
+						}
+					}
 				})
 			}
 		}

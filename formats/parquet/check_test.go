@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -44,10 +45,11 @@ func readStrictly(data []byte) error {
 
 func TestNoChangedByteIsCopiedIntoAPageThatCannotBeRead(t *testing.T) {
 	random := rand.New(rand.NewPCG(14, 14))
-	for name, option := range map[string]parquet.WriterProperty{
+	options := map[string]parquet.WriterProperty{
 		"dictionary": parquet.WithDictionaryDefault(true), "plain": parquet.WithDictionaryDefault(false), "version 2": parquet.WithDataPageVersion(parquet.DataPageV2),
-	} {
-		data := arrowFile(t, formats.Sequence(nil, 300), option, parquet.WithCompression(compress.Codecs.Snappy))
+	}
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		data := arrowFile(t, formats.Sequence(nil, 300), options[name], parquet.WithCompression(compress.Codecs.Snappy))
 		refused := 0
 		for range 1500 {
 			broken, at := slices.Clone(data), random.IntN(len(data))

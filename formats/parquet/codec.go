@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -64,7 +63,8 @@ func decompress(dst []byte, codec compress.Compression, src []byte, size int) ([
 		}
 		start := len(dst)
 		// With bytes.MinRead to spare, a bytes.Buffer fills the target in place.
-		dst = slices.Grow(dst, size+1+bytes.MinRead)[:start+size]
+		grow(&dst, size+1+bytes.MinRead)
+		dst = dst[:start+size]
 		target := dst[start:]
 		var result []byte
 		switch codec {

@@ -8,10 +8,12 @@ import (
 	"github.com/factkey/factkey/formats"
 )
 
-// stored is a top-level column of a whole row group.
+// stored is a top-level column of a split.
 type stored struct {
+	split  *split
+	at     int // among the split's columns
 	file   *File
-	group  *sourceGroup
+	group  *sourceGroup // nil unless the split is all of it
 	column int
 	// isDecoded is set once the column has been decoded, which proves its pages sound.
 	isDecoded bool
@@ -19,6 +21,9 @@ type stored struct {
 
 // StoredType implements formats.Stored.
 func (s *stored) StoredType() formats.Type { return s.file.fields[s.column].Type }
+
+// Peek implements formats.Stored.
+func (s *stored) Peek() (*formats.Column, error) { return s.split.peek(s.at) }
 
 // Copy adds the next column by copying its chunks undecoded. It adds nothing and returns false if they
 // are not as the output has them; the caller then decodes the column and calls Add.
@@ -50,7 +55,7 @@ func (e *Encoder) Copy(c formats.Stored) (bool, error) {
 func (e *Encoder) canCopy(s *stored) bool {
 	source := s.file.columns[s.column]
 	if e.column == len(e.schema.fields) || e.schema.fields[e.column].Type != s.StoredType() ||
-		!source.optional || s.group.rows != int64(e.group.rows) {
+		!source.optional || s.group == nil || s.group.rows != int64(e.group.rows) {
 		return false
 	}
 	for i, want := range e.leaves() {

@@ -1,32 +1,44 @@
 package parquet
 
 import (
+	"bytes"
 	"sync"
+	"sync/atomic"
 
 	"github.com/factkey/factkey/formats"
 )
 
-// cutter cuts a large row group into splits. It reads pages in order and hands each split those that
-// hold its rows. It decompresses only the pages of repeated columns, to find where rows start.
+const (
+	// The cursors of a row group share readAheadBytes, and each reads at most cursorAheadBytes beyond a page.
+	readAheadBytes   = 32 << 20
+	cursorAheadBytes = 256 << 10
+	// shortBytes is the length up to which every value of a dictionary counts as its longest, to spare reading the codes.
+	shortBytes = 32
+)
+
+// cutter cuts a large row group into splits. It reads pages in order and hands each split those that hold its rows.
+// It decompresses only the pages whose headers do not show where rows start or what they weigh.
 type cutter struct {
-	file      *File
-	cursors   map[int]*cursor // by leaf
-	order     []int           // the keys of cursors
-	splitRows int64
+	reader    *reader
+	cursors   []*cursor // by leaf; nil for one that is not read
+	splitRows int64     // the most in a split
 	rowsLeft  int64
 }
 
 // sharedPage is a data page that several splits may need. The first to do so expands it.
 type sharedPage struct {
-	entries int
-	coded   bool
-	content func() (pageContent, error)
+	entries, rows       int
+	isCoded, isPrefixed bool
+	extent              extent
+	start               func() (position, error)
+	isBegun, isExpanded atomic.Bool
 }
 
 // piece is a run of a page's entries.
 type piece struct {
-	page    *sharedPage
-	skip, n int
+	page  *sharedPage
+	start func() (position, error)
+	n     int
 }
 
 // part is a split's share of a primitive column.
@@ -37,46 +49,75 @@ type part struct {
 
 // cursor is the place in a chunk where the next split begins.
 type cursor struct {
-	leaf        *leaf
-	walker      pageWalker
-	dictionary  func() (*formats.Column, error)
-	page        *sharedPage
-	used        int           // entries of page that earlier splits took
-	repetitions hybrid[int16] // of page, from used on
+	leaf       *leaf
+	walker     pageWalker
+	dictionary func() (*formats.Column, error)
+	// isSpelled says that the values of the dictionary are weighed each time that they occur. Only then is longest set.
+	isSpelled bool
+	longest   int
+
+	page           *sharedPage
+	used, usedRows int           // of page, what has been taken
+	last           piece         // the latest that was
+	repetitions    hybrid[int16] // of page, from used on
 }
 
-func newCutter(f *File, group *sourceGroup, columns []int, splitRows int64) *cutter {
-	c := &cutter{file: f, cursors: map[int]*cursor{}, splitRows: splitRows, rowsLeft: group.rows}
-	for _, column := range columns {
-		for i := f.columns[column].first; i < f.columns[column].end && c.cursors[i] == nil; i++ {
-			c.cursors[i] = &cursor{leaf: &f.leaves[i], walker: pageWalker{file: f, chunk: &group.chunks[i]}, page: &sharedPage{}}
-			c.order = append(c.order, i)
+func (r *reader) newCursor(group *sourceGroup, leaf, cursors int) *cursor {
+	l := &r.file.leaves[leaf]
+	walker := pageWalker{file: r.file, chunk: &group.chunks[leaf], ahead: min(cursorAheadBytes, readAheadBytes/cursors)}
+	return &cursor{leaf: l, walker: walker, isSpelled: r.isSpelled[leaf] && l.physical == typeBytes, page: &sharedPage{}}
+}
+
+func (r *reader) newCutter(group *sourceGroup) (*cutter, error) {
+	splits := (group.rows + cutRows - 1) / cutRows
+	c := &cutter{reader: r, cursors: make([]*cursor, len(group.chunks)), splitRows: (group.rows + splits - 1) / splits, rowsLeft: group.rows}
+	for _, i := range r.leaves {
+		c.cursors[i] = r.newCursor(group, i, len(r.leaves))
+		if _, err := c.cursors[i].take(nil, 0); err != nil {
+			return nil, r.locate(err, i)
 		}
 	}
-	return c
+	return c, nil
 }
 
-// cut returns the next split's number of rows, and its parts by leaf.
-func (c *cutter) cut() (int, map[int]*part, error) {
-	rows := int(min(c.splitRows, c.rowsLeft))
-	c.rowsLeft -= int64(rows)
-	parts := make(map[int]*part, len(c.order))
-	for _, i := range c.order {
-		cursor := c.cursors[i]
-		pieces, err := cursor.take(rows)
-		if err == nil && c.rowsLeft == 0 && (cursor.used < cursor.page.entries || !cursor.walker.done()) {
-			err = errNestedRows()
+// cut returns the next split's number of rows, and its parts by leaf. It goes from one page's end to the next,
+// so that heavy rows end a split sooner wherever they lie.
+func (c *cutter) cut() (rows int, parts []part, err error) {
+	r, most := c.reader, int(min(c.splitRows, c.rowsLeft))
+	parts = make([]part, len(c.cursors))
+	for room := float64(formats.SplitBytes); rows < most; {
+		rowBytes := max(1, r.weigh(1, func(leaf int) extent { return c.cursors[leaf].page.rowExtent() }))
+		if rows > 0 && rowBytes > room {
+			break
 		}
-		if err != nil {
-			return 0, nil, locate(err, c.file.name, cursor.leaf.path[0])
+		step := min(most-rows, int(room/rowBytes))
+		for _, i := range r.leaves {
+			step = min(step, c.cursors[i].page.rows-c.cursors[i].usedRows)
 		}
-		parts[i] = &part{pieces, cursor.dictionary}
+		step = max(step, 1)
+		rows, room, c.rowsLeft = rows+step, room-float64(step)*rowBytes, c.rowsLeft-int64(step)
+		for _, i := range r.leaves {
+			cursor := c.cursors[i]
+			parts[i].pieces, err = cursor.take(parts[i].pieces, step)
+			if err == nil && c.rowsLeft == 0 && (cursor.used < cursor.page.entries || !cursor.walker.done()) {
+				err = errNestedRows()
+			}
+			if err != nil {
+				return 0, nil, r.locate(err, i)
+			}
+			parts[i].dictionary = cursor.dictionary
+		}
 	}
 	return rows, parts, nil
 }
 
-// take returns the pieces that hold the next rows. It stops on the first entry of another row, or at the end.
-func (c *cursor) take(rows int) (pieces []piece, err error) {
+func (p *sharedPage) rowExtent() (e extent) {
+	e.add(p.extent, 1/float64(max(p.rows, 1)))
+	return e
+}
+
+// take adds the next rows to a split's pieces. It stops on the first entry of another row, or at the end.
+func (c *cursor) take(pieces []piece, rows int) (_ []piece, err error) {
 	for {
 		if c.used == c.page.entries {
 			if c.walker.done() {
@@ -100,9 +141,28 @@ func (c *cursor) take(rows int) (pieces []piece, err error) {
 		if n == 0 {
 			return pieces, nil
 		}
-		pieces = append(pieces, piece{c.page, c.used, n})
-		c.used, rows = c.used+n, rows-started
+		if len(pieces) == 0 || pieces[len(pieces)-1].page != c.page {
+			pieces = append(pieces, c.nextPiece())
+		}
+		pieces[len(pieces)-1].n += n
+		c.last = pieces[len(pieces)-1]
+		c.used, c.usedRows, rows = c.used+n, c.usedRows+started, rows-started
 	}
+}
+
+// nextPiece returns an empty piece. Its start is found from that of the one before, so a long page is passed over only once.
+func (c *cursor) nextPiece() piece {
+	last, l := c.last, c.leaf
+	if last.page != c.page {
+		return piece{page: c.page, start: c.page.start}
+	}
+	return piece{page: c.page, start: sync.OnceValues(func() (position, error) {
+		earlier, err := last.start()
+		if err != nil {
+			return earlier, err
+		}
+		return earlier.after(last.n, l)
+	})}
 }
 
 // measure passes over the page's entries up to the start of one row too many. It returns their
@@ -125,28 +185,93 @@ func (c *cursor) turnPage() error {
 	if err != nil {
 		return err
 	}
+	if p.size > cursorAheadBytes {
+		c.walker.window = bytes.Clone(c.walker.window) // or it would keep the page's memory
+	}
 	l := c.leaf
 	if p.kind == dictionaryPage {
 		c.dictionary = sync.OnceValues(func() (*formats.Column, error) {
 			dictionary := new(formats.Column)
 			return dictionary, decodeDictionary(dictionary, &p, l)
 		})
+		return c.findLongest()
+	}
+	shared := &sharedPage{entries: p.entries, rows: p.entries, isCoded: p.encoding.usesDictionary(), isPrefixed: p.encoding == encodingDeltaPrefixes}
+	shared.start = sync.OnceValues(func() (position, error) {
+		shared.isBegun.Store(true)
+		defer shared.isExpanded.Store(true)
+		_, content, err := p.expand(nil, new([]int64), l)
+		return content.start(l), err
+	})
+	c.page, c.used, c.usedRows, c.last = shared, 0, 0, piece{}
+	shared.extent = extentOf(l, int64(p.entries), int64(p.size), int64(p.uncompressedSize), shared.isCoded)
+	if p.entries == 0 {
 		return nil
 	}
-	c.used = 0
-	c.page = &sharedPage{p.entries, p.encoding.usesDictionary(), sync.OnceValues(func() (pageContent, error) {
-		_, content, err := p.expand(nil, new([]int64), l)
-		return content, err
-	})}
-	if l.maxRepetition > 0 && p.entries > 0 {
-		content, err := c.page.content()
-		c.repetitions = newLevels(content.repetitions, l.maxRepetition)
+	return c.examinePage()
+}
+
+func (c *cursor) findLongest() error {
+	if !c.isSpelled {
+		return nil
+	}
+	dictionary, err := c.dictionary()
+	if err != nil {
 		return err
+	}
+	for _, span := range dictionary.Spans {
+		c.longest = max(c.longest, int(span.End-span.Start))
 	}
 	return nil
 }
 
-func (p *part) decode(d *leafDecoder) (err error) {
+// examinePage finds out what the header of a new page does not show.
+func (c *cursor) examinePage() error {
+	p, l := c.page, c.leaf
+	hasLongValues := p.isCoded && c.longest > shortBytes
+	if p.isCoded && !hasLongValues {
+		p.extent.spelled += float64(p.entries * c.longest)
+	}
+	if l.maxRepetition == 0 && !p.isPrefixed && !hasLongValues {
+		return nil
+	}
+	start, err := p.start()
+	if err != nil {
+		return err
+	}
+	if p.isPrefixed {
+		p.extent = extentOf(l, int64(p.entries), int64(p.extent.stored), int64(len(start.values)), false)
+	}
+	if hasLongValues {
+		dictionary, _ := c.dictionary() // findLongest has decoded it
+		size, err := spelledBytes(start, p.entries, dictionary, l)
+		if err != nil {
+			return err
+		}
+		p.extent.spelled += float64(size)
+	}
+	if l.maxRepetition > 0 {
+		c.repetitions = start.repetitions
+		p.rows, err = start.repetitions.skip(p.entries, 0)
+	}
+	return err
+}
+
+// helpExpand expands a split's other pages for as long as another split is at one that it needs.
+func helpExpand(parts []part, needed *sharedPage) {
+	for _, part := range parts {
+		for _, piece := range part.pieces {
+			if !needed.isBegun.Load() || needed.isExpanded.Load() {
+				return
+			}
+			if !piece.page.isBegun.Swap(true) {
+				_, _ = piece.page.start() // whoever needs the page gets its error
+			}
+		}
+	}
+}
+
+func (p *part) decode(d *leafDecoder, all []part) (err error) {
 	if p.dictionary != nil {
 		if d.dictionary, err = p.dictionary(); err != nil {
 			return err
@@ -154,17 +279,23 @@ func (p *part) decode(d *leafDecoder) (err error) {
 	}
 	everyPageCoded, entries := true, int64(0)
 	for _, piece := range p.pieces {
-		everyPageCoded, entries = everyPageCoded && piece.page.coded, entries+int64(piece.n)
+		everyPageCoded, entries = everyPageCoded && piece.page.isCoded, entries+int64(piece.n)
 	}
 	if err := d.start(everyPageCoded, entries); err != nil {
 		return err
 	}
 	for _, piece := range p.pieces {
-		content, err := piece.page.content()
+		if piece.page.extent.expanded > formats.SplitBytes/8 {
+			helpExpand(all, piece.page)
+		}
+		start, err := piece.start()
 		if err != nil {
 			return err
 		}
-		if err := d.add(&content, piece.skip, piece.n, false); err != nil {
+		if len(p.pieces) == 1 && d.leaf.physical == typeBytes && start.encoding == encodingPlain {
+			return d.borrow(start, piece.n)
+		}
+		if err := d.add(start, piece.n, false); err != nil {
 			return err
 		}
 	}

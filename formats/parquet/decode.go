@@ -1,9 +1,9 @@
 package parquet
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/factkey/factkey/formats"
 )
@@ -65,7 +65,7 @@ func decodeDictionary(dst *formats.Column, p *page, l *leaf) (err error) {
 		return err
 	}
 	d := leafDecoder{leaf: l, values: dst}
-	err = d.addValues(&content, 0, p.entries, true)
+	err = d.addValues(content.start(l), p.entries, true)
 	dst.Len = p.entries
 	if !l.inBytes() {
 		dst.Data = dst.Data[:0]
@@ -87,16 +87,32 @@ func (d *leafDecoder) addPage(p *page) error {
 		return err
 	}
 	*buffer = expanded
-	return d.add(&content, 0, p.entries, inPlace)
+	return d.add(content.start(d.leaf), p.entries, inPlace)
 }
 
-// add decodes n entries of a page, after passing over skip. If inPlace, the page's values end d.values.Data.
-func (d *leafDecoder) add(c *pageContent, skip, n int, inPlace bool) error {
-	definitions, skipped, present, err := d.addLevels(c, skip, n)
+// borrow decodes n entries of PLAIN text, which are all of the column's. The values stay in their page.
+func (d *leafDecoder) borrow(at position, n int) error {
+	v := d.values
+	v.Borrow(at.values)
+	if err := d.add(at, n, true); err != nil {
+		return err
+	}
+	for _, span := range slices.Backward(v.Spans) {
+		if span.End > 0 {
+			v.Borrow(at.values[:min(int(span.End)+padding, len(at.values))])
+			break
+		}
+	}
+	return nil
+}
+
+// add decodes n entries of a page. If inPlace, the page's values end d.values.Data.
+func (d *leafDecoder) add(at position, n int, inPlace bool) error {
+	definitions, present, err := d.addLevels(at, n)
 	if err != nil {
 		return err
 	}
-	if err := d.addValues(c, skipped, present, inPlace); err != nil {
+	if err := d.addValues(at, present, inPlace); err != nil {
 		return err
 	}
 	v, start := d.values, d.values.Len
@@ -149,16 +165,12 @@ func grow[T byte | int16 | int32 | int64 | formats.Span](s *[]T, n int) []T {
 }
 
 // addLevels decodes the levels of n entries. It returns their definition levels, unless all are of
-// values, and the number of values among the skipped entries and among the n.
-func (d *leafDecoder) addLevels(c *pageContent, skip, n int) (definitions []int16, skipped, present int, err error) {
+// values, and the number of values among them.
+func (d *leafDecoder) addLevels(at position, n int) (definitions []int16, present int, err error) {
 	l := d.leaf
 	if l.maxRepetition > 0 {
-		levels := newLevels(c.repetitions, l.maxRepetition)
-		if _, err := levels.skip(skip, 0); err != nil {
-			return nil, 0, 0, err
-		}
-		if err := readBounded(&levels, grow(&d.levels.Repetition, n), int(l.maxRepetition)+1); err != nil {
-			return nil, 0, 0, err
+		if err := readBounded(&at.repetitions, grow(&d.levels.Repetition, n), int(l.maxRepetition)+1); err != nil {
+			return nil, 0, err
 		}
 	}
 	if d.levels != nil {
@@ -166,21 +178,17 @@ func (d *leafDecoder) addLevels(c *pageContent, skip, n int) (definitions []int1
 	}
 	if l.maxDefinition == 0 {
 		clear(definitions)
-		return nil, skip, n, nil
+		return nil, n, nil
 	}
-	levels := newLevels(c.definitions, l.maxDefinition)
-	if skipped, err = levels.skip(skip, l.maxDefinition); err != nil {
-		return nil, 0, 0, err
-	}
-	counter := levels
+	counter := at.definitions
 	if present, err = counter.skip(n, l.maxDefinition); err != nil || present == n && d.levels == nil {
-		return nil, skipped, present, err
+		return nil, present, err
 	}
 	if d.levels == nil {
 		d.scratch.definitions = formats.Resize(d.scratch.definitions, n)
 		definitions = d.scratch.definitions
 	}
-	return definitions, skipped, present, readBounded(&levels, definitions, int(l.maxDefinition)+1)
+	return definitions, present, readBounded(&at.definitions, definitions, int(l.maxDefinition)+1)
 }
 
 // readBounded reads levels or codes that must be less than limit.
@@ -199,37 +207,37 @@ func readBounded[T packable](h *hybrid[T], dst []T, limit int) error {
 	return nil
 }
 
-// addValues appends n values of a page, after passing over skip.
-func (d *leafDecoder) addValues(c *pageContent, skip, n int, inPlace bool) error {
-	err := d.addStored(c, skip, n, inPlace)
+// addValues appends n values of a page.
+func (d *leafDecoder) addValues(at position, n int, inPlace bool) error {
+	err := d.addStored(&at, n, inPlace)
 	// Codes need nothing, since their dictionary has been converted.
-	if err != nil || d.leaf.calendar == gregorian || c.encoding.usesDictionary() {
+	if err != nil || d.leaf.calendar == gregorian || at.encoding.usesDictionary() {
 		return err
 	}
 	return toGregorian(d.values, n, d.leaf)
 }
 
 // addStored appends the values as the page has them.
-func (d *leafDecoder) addStored(c *pageContent, skip, n int, inPlace bool) error {
+func (d *leafDecoder) addStored(at *position, n int, inPlace bool) error {
 	v, width := d.values, d.leaf.width()
 	switch {
 	case n == 0:
 		return nil
-	case c.encoding.usesDictionary():
-		return d.addCoded(c.values, skip, n)
-	case c.encoding == encodingDeltaLengths:
-		return d.addDeltaTexts(c, skip, n, inPlace)
-	case c.encoding == encodingDeltas:
-		v.Ints = append(v.Ints, c.numbers[skip:][:n]...)
+	case at.encoding.usesDictionary():
+		return d.addCoded(at.codes, n)
+	case at.encoding == encodingDeltaLengths:
+		return d.addDeltaTexts(at, n, inPlace)
+	case at.encoding == encodingDeltas:
+		v.Ints = append(v.Ints, at.numbers[:n]...)
 		return nil
 	case d.leaf.physical == typeBool:
-		return d.addBools(*c, skip, n)
-	case (skip+n)*cmp.Or(width, 4) > len(c.values):
+		return readBounded(&at.bools, grow(&v.Ints, n), 2)
+	case at.lacks(n, d.leaf):
 		return errShortPage()
 	case d.leaf.inBytes():
-		return d.addBytes(c.values, skip, n, inPlace)
+		return d.addBytes(at.values, n, inPlace)
 	}
-	src, dst := c.values[skip*width:], grow(&v.Ints, n)
+	src, dst := at.values, grow(&v.Ints, n)
 	switch {
 	case width == 8:
 		for i := range dst {
@@ -247,33 +255,15 @@ func (d *leafDecoder) addStored(c *pageContent, skip, n int, inPlace bool) error
 	return nil
 }
 
-func (d *leafDecoder) addBools(c pageContent, skip, n int) error {
-	bools := hybrid[int64]{width: 1, packed: c.values, left: 8 * len(c.values)}
-	if c.encoding == encodingRLE {
-		runs, err := c.cutRuns(encodingRLE)
-		if err != nil {
-			return err
-		}
-		bools = hybrid[int64]{width: 1, data: runs}
-	}
-	if _, err := bools.skip(skip, 0); err != nil {
-		return err
-	}
-	return readBounded(&bools, grow(&d.values.Ints, n), 2)
-}
-
-func (d *leafDecoder) addBytes(src []byte, skip, n int, inPlace bool) (err error) {
+func (d *leafDecoder) addBytes(src []byte, n int, inPlace bool) error {
 	v, width := d.values, d.leaf.width()
-	if src, err = skipBytes(src, skip, width); err != nil {
-		return err
-	}
 	if !inPlace {
 		rest, err := skipBytes(src, n, width)
 		if err != nil {
 			return err
 		}
 		src = src[:len(src)-len(rest)]
-		v.Data = append(v.Data, src...)
+		copy(grow(&v.Data, len(src)), src)
 	}
 	data, spans := v.Data, grow(&v.Spans, n)
 	if len(data) > maxColumnBytes {
@@ -315,14 +305,8 @@ func skipBytes(src []byte, n, width int) ([]byte, error) {
 	return src[at:], nil
 }
 
-func (d *leafDecoder) addCoded(src []byte, skip, n int) error {
-	if len(src) == 0 || src[0] > 32 {
-		return errShortPage()
-	}
-	v, runs := d.values, hybrid[int32]{width: uint(src[0]), data: src[1:]}
-	if _, err := runs.skip(skip, 0); err != nil {
-		return err
-	}
+func (d *leafDecoder) addCoded(runs hybrid[int32], n int) error {
+	v := d.values
 	if v.Dict != nil {
 		return readBounded(&runs, grow(&v.Codes, n), d.dictionary.Len)
 	}

@@ -149,8 +149,8 @@ func (c *pageContent) expandDeltas(scratch *[]int64, n int, l *leaf) (err error)
 }
 
 // addDeltaTexts is addBytes for a page that expandDeltas has measured.
-func (d *leafDecoder) addDeltaTexts(c *pageContent, skip, n int, inPlace bool) error {
-	v, places := d.values, c.numbers[skip:][:n+1]
+func (d *leafDecoder) addDeltaTexts(c *position, n int, inPlace bool) error {
+	v, places := d.values, c.numbers[:n+1]
 	base := int64(len(v.Data) - len(c.values))
 	if !inPlace {
 		base = int64(len(v.Data)) - places[0]

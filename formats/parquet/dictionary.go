@@ -23,6 +23,8 @@ type dictionaryBuilder struct {
 	seen    []byte         // by value less the minimum
 	direct  []int32        // likewise
 	counts  []int32        // by code, in a sample
+
+	mostBytes int // of the dictionary
 }
 
 // build takes values without NULLs. It returns a dictionary and their codes, or else the values
@@ -31,6 +33,10 @@ func (b *dictionaryBuilder) build(values *formats.Column, l *leaf) (formats.Colu
 	inBytes, limit := l.inBytes(), values.Len/2
 	if l.physical == typeBool {
 		limit = 0
+	}
+	b.mostBytes = maxDictionaryBytes
+	if inBytes && repeatsLongValues(values) {
+		limit, b.mostBytes = values.Len, maxPageBytes
 	}
 	if values.Dict != nil {
 		if b.recode(values, inBytes, limit) {
@@ -42,6 +48,21 @@ func (b *dictionaryBuilder) build(values *formats.Column, l *leaf) (formats.Colu
 		return b.entries, b.codes
 	}
 	return *values, nil
+}
+
+// repeatsLongValues reports whether values share so many bytes that only a dictionary keeps their chunk within memory.
+func repeatsLongValues(values *formats.Column) bool {
+	held := values
+	if values.Dict != nil {
+		held = values.Dict
+	}
+	// A regular sample meets any value that is common enough to matter.
+	const samples = 509
+	size, step := 0, values.Len/samples+1
+	for row := 0; row < values.Len; row += step {
+		size += step * len(values.Bytes(row))
+	}
+	return size > formats.SplitBytes && size > 2*len(held.Data)
 }
 
 // selectValues makes dst hold the given rows of src, sharing its bytes.
@@ -65,7 +86,7 @@ func (b *dictionaryBuilder) recode(values *formats.Column, inBytes bool, limit i
 		selectValues(&b.entries, values.Dict, b.used, inBytes)
 		b.codes = formats.Resize(b.codes, values.Len)
 		clear(b.codes)
-		return !inBytes || plainSize(b.entries.Spans) <= maxDictionaryBytes
+		return !inBytes || plainSize(b.entries.Spans) <= b.mostBytes
 	}
 	if len(b.places) < values.Dict.Len {
 		b.places = make([]int32, values.Dict.Len+values.Dict.Len/4)
@@ -96,12 +117,12 @@ func (b *dictionaryBuilder) encode(values *formats.Column, inBytes bool, limit i
 	distinct := limit
 	if values.Len >= fewestToSample {
 		distinct = b.estimateDistinct(values, inBytes)
-		if distinct > limit*9/10 {
+		if distinct > limit*9/10 && limit < values.Len {
 			return false
 		}
 	}
 	if inBytes {
-		return b.hash(values, true, distinct, limit)
+		return b.hash(values, true, min(distinct, limit), limit)
 	}
 	if runsBeatDictionary(values.Ints, distinct) {
 		return false
@@ -176,7 +197,7 @@ func (b *dictionaryBuilder) hash(values *formats.Column, inBytes bool, expected,
 		return false
 	}
 	selectValues(&b.entries, values, b.table.firstRows, inBytes)
-	return !inBytes || plainSize(b.entries.Spans) <= maxDictionaryBytes
+	return !inBytes || plainSize(b.entries.Spans) <= b.mostBytes
 }
 
 // plainSize returns the size of byte values with their lengths.

@@ -44,7 +44,7 @@ func (e *Encoder) Begin(s *Schema, rows int) {
 	g := s.groups.Get()
 	if g.data == nil {
 		// A typical size, since growing from nothing would copy often and leave garbage.
-		g.data = formats.Allocate[byte](rows * len(s.leaves) * 4)[:0]
+		g.data = formats.Allocate[byte](min(rows*len(s.leaves)*4, formats.SplitBytes/4))[:0]
 	}
 	*g = RowGroup{rows: rows, data: g.data[:0], chunks: g.chunks[:0], home: &s.groups}
 	e.group = g

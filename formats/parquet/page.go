@@ -5,12 +5,13 @@ import (
 	"hash/crc32"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
+
+	"github.com/factkey/factkey/formats"
 )
 
 const (
 	maxPageBytes   = 1 << 30
 	maxHeaderBytes = 16 << 20
-	readAheadBytes = 256 << 10
 )
 
 // pageHeader holds the fields of the format's PageHeader that reading needs.
@@ -112,6 +113,7 @@ type pageWalker struct {
 	position      int64  // within the chunk
 	entries       int64  // in the data pages so far
 	hasDictionary bool
+	ahead         int // how many bytes it reads beyond those that it needs
 }
 
 // done reports whether the chunk has no more pages.
@@ -123,7 +125,7 @@ func (w *pageWalker) need(n int) error {
 	if int64(len(w.window)) >= min(int64(n), left) {
 		return nil
 	}
-	window := make([]byte, min(int64(n+readAheadBytes), left))
+	window := formats.Allocate[byte](int(min(int64(n+w.ahead), left)))
 	kept := copy(window, w.window)
 	w.window = window
 	return w.file.readAt(window[kept:], w.chunk.offset+w.position+int64(kept))

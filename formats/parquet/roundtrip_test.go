@@ -78,11 +78,15 @@ func open(data []byte) (*File, error) {
 }
 
 func eachSplit(f *File, visit func(s formats.Split, rows int) error) error {
+	return eachSplitFor(formats.Demand{}, f, visit)
+}
+
+func eachSplitFor(demand formats.Demand, f *File, visit func(s formats.Split, rows int) error) error {
 	var all []int
 	for i := range f.Fields() {
 		all = append(all, i)
 	}
-	for r := f.Read(all); ; {
+	for r := f.Read(all, demand); ; {
 		s, err := r.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -193,8 +197,8 @@ func TestALargeRowGroupIsCut(t *testing.T) {
 	}
 	data := writeFile(t, new(Encoder), "snappy", want...)
 	check(t, eachSplit(must(open(data)), func(s formats.Split, rows int) error {
-		if rows > cutRows || s.Stored(0) != nil {
-			return fmt.Errorf("a split of %d rows is too large or can be copied", rows)
+		if rows > cutRows {
+			return fmt.Errorf("a split of %d rows is too large", rows)
 		}
 		return nil
 	}))

@@ -7,24 +7,31 @@ import (
 	"github.com/factkey/factkey/formats"
 )
 
-// A row group within these bounds is one split. A larger one is cut into splits within the smaller bounds.
-const (
-	wholeRows  = 1<<20 + 1<<16
-	wholeBytes = 256 << 20
-	cutRows    = 1 << 18
-	cutBytes   = 64 << 20
-)
+// keptBytes is how much a split keeps of the columns that were only peeked at, in case they are wanted again.
+const keptBytes = 24 << 20
 
 // Read returns a reader of the columns at the given positions in Fields. They keep the file's own types.
-func (f *File) Read(columns []int) formats.Reader {
-	return &reader{file: f, columns: slices.Clone(columns), groups: f.groups}
+func (f *File) Read(columns []int, demand formats.Demand) formats.Reader {
+	r := &reader{file: f, columns: slices.Clone(columns), demand: demand, groups: f.groups, isSpelled: make([]bool, len(f.leaves))}
+	for i, column := range columns {
+		for leaf := f.columns[column].first; leaf < f.columns[column].end; leaf++ {
+			r.leaves = append(r.leaves, leaf)
+			r.isSpelled[leaf] = r.isSpelled[leaf] || demand.Of(i).Copies > 0
+		}
+	}
+	slices.Sort(r.leaves)
+	r.leaves = slices.Compact(r.leaves)
+	return r
 }
 
 type reader struct {
-	file    *File
-	columns []int
-	groups  []sourceGroup // not begun yet
-	cutter  *cutter       // of the row group that is being cut, if any
+	file      *File
+	columns   []int
+	demand    formats.Demand
+	leaves    []int         // of the columns
+	isSpelled []bool        // by leaf: the demand has copies of it
+	groups    []sourceGroup // not begun yet
+	cutter    *cutter       // of the row group that is being cut, if any
 }
 
 // Next implements formats.Reader.
@@ -36,11 +43,16 @@ func (r *reader) Next() (formats.Split, error) {
 		}
 		group := &r.groups[0]
 		r.groups = r.groups[1:]
-		rows := r.file.splitRows(group)
-		if rows == group.rows {
-			return &split{reader: r, group: group, rows: int(rows)}, nil
+		isWhole, err := r.isWhole(group)
+		if err != nil {
+			return nil, err
 		}
-		r.cutter = newCutter(r.file, group, r.columns, rows)
+		if isWhole {
+			return &split{reader: r, group: group, rows: int(group.rows)}, nil
+		}
+		if r.cutter, err = r.newCutter(group); err != nil {
+			return nil, err
+		}
 	}
 	rows, parts, err := r.cutter.cut()
 	if err != nil {
@@ -49,40 +61,37 @@ func (r *reader) Next() (formats.Split, error) {
 	return &split{reader: r, rows: rows, parts: parts}, nil
 }
 
-// splitRows returns the number of rows in each split of a row group. It weighs every column, so that
-// the bounds do not depend on which ones are read.
-func (f *File) splitRows(group *sourceGroup) int64 {
-	var weight float64
-	for i := range group.chunks {
-		c := &group.chunks[i]
-		// Runs and dictionaries make a chunk far smaller than its decoded values.
-		perEntry := int64(2 + 6*formats.Bit(f.leaves[i].maxRepetition > 0))
-		weight += float64(max(c.size, c.uncompressedSize, c.entries*perEntry))
-	}
-	if group.rows <= wholeRows && weight <= wholeBytes {
-		return group.rows
-	}
-	splits := max((group.rows+cutRows-1)/cutRows, int64(min(weight/cutBytes, float64(group.rows)))+1)
-	return (group.rows + splits - 1) / splits
+func (r *reader) locate(err error, leaf int) error {
+	return locate(err, r.file.name, r.file.leaves[leaf].path[0])
 }
 
 // split is a whole row group, or some of the rows of one.
 type split struct {
 	reader *reader
 	rows   int
-	group  *sourceGroup  // if it is whole
-	parts  map[int]*part // by leaf, if it is not
-	memory *splitMemory  // nil until a column is decoded
+	group  *sourceGroup // if it is whole
+	parts  []part       // by leaf, if it is not
+	memory *splitMemory // nil until a column is decoded
+	kept   int          // the bytes of the columns that it has decoded for good
 }
 
 type splitMemory struct {
-	columns []decodedColumn
-	scratch scratch
+	columns  []decodedColumn
+	peeked   decodedColumn // a column that there was no room to keep
+	peekedAt int
+	scratch  scratch
 }
 
 type decodedColumn struct {
 	column, dictionary formats.Column
 	ready              bool
+}
+
+// forget keeps the column's own memory, and lets go of any page that it refers to.
+func (d *decodedColumn) forget() {
+	d.column.Reset(formats.Type{})
+	d.dictionary.Reset(formats.Type{})
+	d.ready = false
 }
 
 var splitMemories formats.Pool[splitMemory]
@@ -98,18 +107,16 @@ func (s *split) Line(int) int64 { return 0 }
 
 // Stored implements formats.Split.
 func (s *split) Stored(i int) formats.Stored {
-	if s.group == nil {
-		return nil
-	}
-	return &stored{s.reader.file, s.group, s.reader.columns[i], s.memory != nil && s.memory.columns[i].ready}
+	return &stored{s, i, s.reader.file, s.group, s.reader.columns[i], s.memory != nil && s.memory.columns[i].ready}
 }
 
 // Release implements formats.Split.
 func (s *split) Release() {
 	if s.memory != nil {
 		for i := range s.memory.columns {
-			s.memory.columns[i].ready = false
+			s.memory.columns[i].forget()
 		}
+		s.memory.peeked.forget()
 		splitMemories.Put(s.memory)
 	}
 	s.memory, s.parts = nil, nil
@@ -123,17 +130,39 @@ func (s *split) Column(i int) (*formats.Column, error) {
 	}
 	decoded := &s.memory.columns[i]
 	if !decoded.ready {
-		f, index := s.reader.file, s.reader.columns[i]
-		decode := s.decodeFlat
-		if f.fields[index].Type.Kind == formats.Opaque {
-			decode = s.decodeOpaque
+		if err := s.decode(decoded, i); err != nil {
+			return nil, err
 		}
-		if err := decode(decoded, f.columns[index], f.fields[index].Type); err != nil {
-			return nil, locate(err, f.name, f.fields[index].Name)
-		}
-		decoded.ready = true
+		s.kept += decoded.column.Size() + decoded.dictionary.Size()
 	}
 	return &decoded.column, nil
+}
+
+func (s *split) peek(i int) (*formats.Column, error) {
+	m := s.memory
+	if s.kept < keptBytes || m.columns[i].ready {
+		return s.Column(i)
+	}
+	if !m.peeked.ready || m.peekedAt != i {
+		m.peeked.ready, m.peekedAt = false, i
+		if err := s.decode(&m.peeked, i); err != nil {
+			return nil, err
+		}
+	}
+	return &m.peeked.column, nil
+}
+
+func (s *split) decode(dst *decodedColumn, i int) error {
+	f, index := s.reader.file, s.reader.columns[i]
+	decode := s.decodeFlat
+	if f.fields[index].Type.Kind == formats.Opaque {
+		decode = s.decodeOpaque
+	}
+	if err := decode(dst, f.columns[index], f.fields[index].Type); err != nil {
+		return locate(err, f.name, f.fields[index].Name)
+	}
+	dst.ready = true
+	return nil
 }
 
 func (s *split) decodeFlat(dst *decodedColumn, source sourceColumn, t formats.Type) error {
@@ -186,7 +215,7 @@ func (s *split) decodeLeaf(index int, d leafDecoder, dictionary *formats.Column)
 	f, scratch := s.reader.file, &s.memory.scratch
 	d.leaf, d.scratch = &f.leaves[index], scratch
 	if s.group == nil {
-		return s.parts[index].decode(&d)
+		return s.parts[index].decode(&d, s.parts)
 	}
 	c := &s.group.chunks[index]
 	scratch.chunk = formats.Resize(scratch.chunk, int(c.size))

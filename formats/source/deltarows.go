@@ -138,20 +138,30 @@ func (d *deltaRows) keepStored(column int, wanted formats.Field) formats.Type {
 }
 
 // Read returns a reader of the columns at some positions in Fields.
-func (d *deltaRows) Read(columns []int) formats.Reader {
+func (d *deltaRows) Read(columns []int, demand formats.Demand) formats.Reader {
 	if d.file == nil {
 		return noRows{}
 	}
 	r := &deltaReader{rows: d, columns: columns, deleted: d.deleted.Iterator()}
 	var places []int
-	for _, column := range columns {
+	var demands []formats.ColumnDemand
+	for i, column := range columns {
 		r.inner = append(r.inner, len(places))
 		if place := d.origins[column].place; place >= 0 {
-			places = append(places, place)
+			each := demand.Of(i)
+			each.IsPassed = each.IsPassed && d.deleted.IsEmpty() && d.isAsStored(column)
+			places, demands = append(places, place), append(demands, each)
 		}
 	}
-	r.stored = d.file.Read(places)
+	demand.Columns = demands
+	r.stored = d.file.Read(places, demand)
 	return r
+}
+
+// isAsStored reports whether the file has a column just as the table does.
+func (d *deltaRows) isAsStored(column int) bool {
+	from := &d.origins[column]
+	return from.place >= 0 && from.reshaper == nil && from.refusal == nil && d.file.Fields()[from.place].Type == d.fields[column].Type
 }
 
 type deltaReader struct {
@@ -279,9 +289,7 @@ func (s *deltaSplit) make(i int, c *deltaColumn) (*formats.Column, error) {
 }
 
 func (s *deltaSplit) Stored(i int) formats.Stored {
-	d, at := s.reader.rows, s.reader.columns[i]
-	from := &d.origins[at]
-	if s.kept != nil || from.place < 0 || from.reshaper != nil || d.file.Fields()[from.place].Type != d.fields[at].Type {
+	if s.kept != nil || !s.reader.rows.isAsStored(s.reader.columns[i]) {
 		return nil
 	}
 	return s.stored.Stored(s.reader.inner[i])

@@ -84,7 +84,7 @@ func (in *inspection) examineAmounts(ctx context.Context, t *Table, found *findi
 		return nil
 	}
 	var mutex sync.Mutex
-	return Each(ctx, t.parquet.Read(columns), threads, func(_ int, s formats.Split, _ int) error {
+	return Each(ctx, t.parquet.Read(columns, formats.Demand{}), threads, func(_ int, s formats.Split, _ int) error {
 		for k, i := range columns {
 			text, err := s.Column(k)
 			if err != nil {

@@ -20,6 +20,11 @@ func textSettings(o csv.Options) value.Settings {
 // at most once. Fields are found by name, ignoring case and outer spaces; one that the file lacks
 // is NULL. A value that its field's type cannot hold exactly makes a bad row.
 func (t *Table) Read(fields []formats.Field, skip int64) (formats.Reader, error) {
+	return t.ReadFor(formats.Demand{}, fields, skip)
+}
+
+// ReadFor is Read for a user who does other than hold the fields of each split.
+func (t *Table) ReadFor(demand formats.Demand, fields []formats.Field, skip int64) (formats.Reader, error) {
 	if t.IsCSV() && t.own == 0 {
 		return noRows{}, nil
 	}
@@ -27,6 +32,7 @@ func (t *Table) Read(fields []formats.Field, skip int64) (formats.Reader, error)
 	var (
 		columns []int
 		asked   []formats.Field
+		demands []formats.ColumnDemand
 		adapts  = skip > 0
 	)
 	for k, field := range fields {
@@ -51,14 +57,19 @@ func (t *Table) Read(fields []formats.Field, skip int64) (formats.Reader, error)
 			if out.cast && t.Rows() > 0 && !isConvertible(stored, field.Type) {
 				return nil, inconvertible(stored, field).In(t.file.Name)
 			}
-			columns, asked = append(columns, i), append(asked, field)
+			each := demand.Of(k)
+			each.IsPassed = each.IsPassed && !out.cast && !out.check && skip == 0
+			each.Copies += formats.Bit(out.cast)
+			columns, asked, demands = append(columns, i), append(asked, field), append(demands, each)
 		}
 		adapts = adapts || out.cast || out.check || out.constant != nil
 	}
+	demand.Columns = demands
 	if t.IsCSV() {
+		t.csv.AddToRows(demand.RowBytes)
 		r.inner = t.csv.Read(columns, asked)
 	} else {
-		r.inner = t.parquet.Read(columns)
+		r.inner = t.parquet.Read(columns, demand)
 	}
 	if !adapts {
 		return r.inner, nil

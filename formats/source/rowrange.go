@@ -28,6 +28,7 @@ const cachedBytes = 128 << 20
 type columnKey struct {
 	file     string
 	firstRow int64
+	rows     int
 	column   int
 }
 
@@ -41,17 +42,16 @@ func (c *ColumnCache) get(key columnKey, decode func() (*formats.Column, error))
 	if err != nil {
 		return nil, err
 	}
-	column := &formats.Column{Type: decoded.Type}
-	column.Append(decoded)
+	column := decoded.Clone()
 	for c.size > cachedBytes {
-		c.size -= c.columns[c.oldest[0]].Size()
+		c.size -= c.columns[c.oldest[0]].HeldSize()
 		delete(c.columns, c.oldest[0])
 		c.oldest = c.oldest[1:]
 	}
 	if c.columns == nil {
 		c.columns = map[columnKey]*formats.Column{}
 	}
-	c.columns[key], c.oldest, c.size = column, append(c.oldest, key), c.size+column.Size()
+	c.columns[key], c.oldest, c.size = column, append(c.oldest, key), c.size+column.HeldSize()
 	return column, nil
 }
 
@@ -66,8 +66,8 @@ func (f *rangedFile) Fields() []formats.Field { return f.whole.Fields() }
 
 func (f *rangedFile) Rows() int64 { return max(0, min(f.rows.Rows, f.whole.Rows()-f.rows.First)) }
 
-func (f *rangedFile) Read(columns []int) formats.Reader {
-	return &rangeReader{file: f, whole: f.whole.Read(columns), columns: columns}
+func (f *rangedFile) Read(columns []int, demand formats.Demand) formats.Reader {
+	return &rangeReader{file: f, whole: f.whole.Read(columns, demand.Holding()), columns: columns}
 }
 
 type rangeReader struct {
@@ -96,7 +96,7 @@ func (r *rangeReader) Next() (formats.Split, error) {
 		case end-first == int64(rows):
 			return split, nil
 		case first < end:
-			cached := &cachedSplit{Split: split, reader: r, firstRow: start}
+			cached := &cachedSplit{Split: split, reader: r, firstRow: start, rows: rows}
 			return rangeSplit{formats.NewWindow(cached, int(first-start), int(end-first)), split}, nil
 		}
 		split.Release()
@@ -109,11 +109,12 @@ type cachedSplit struct {
 	formats.Split
 	reader   *rangeReader
 	firstRow int64
+	rows     int
 }
 
 func (s *cachedSplit) Column(i int) (*formats.Column, error) {
 	file := s.reader.file
-	return file.rows.Cache.get(columnKey{file.name, s.firstRow, s.reader.columns[i]}, func() (*formats.Column, error) { return s.Split.Column(i) })
+	return file.rows.Cache.get(columnKey{file.name, s.firstRow, s.rows, s.reader.columns[i]}, func() (*formats.Column, error) { return s.Split.Column(i) })
 }
 
 func (*cachedSplit) Stored(int) formats.Stored { return nil }

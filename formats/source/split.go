@@ -56,12 +56,8 @@ func (s *adaptedSplit) Decode() (_ int, err error) {
 		// Of several faults in a row, the first stays.
 		slices.SortStableFunc(s.bad, func(a, b formats.BadRow) int { return cmp.Compare(a.Row, b.Row) })
 		s.bad = slices.CompactFunc(s.bad, func(a, b formats.BadRow) bool { return a.Row == b.Row })
-		for i := range s.bad {
-			if bad := &s.bad[i]; bad.Raw == "" {
-				if bad.Raw, err = s.render(bad.Row); err != nil {
-					return 0, err
-				}
-			}
+		if err := s.render(); err != nil {
+			return 0, err
 		}
 	}
 	return rows, nil
@@ -128,24 +124,41 @@ func (s *adaptedSplit) source(i int) (*formats.Column, error) {
 	return c.source, nil
 }
 
-// render spells a row, which has no text of its own, as a CSV record.
-func (s *adaptedSplit) render(row int) (string, error) {
-	fields := make([]string, len(s.outputs))
+// render spells the bad rows that have no text of their own as CSV records. It needs only one column at a time.
+func (s *adaptedSplit) render() error {
+	records := make([][]byte, len(s.bad))
 	for i, out := range s.outputs {
-		text := out.text
-		if out.constant == nil {
-			source, err := s.source(i)
-			if err != nil {
-				return "", err
+		source, err := s.peekSource(i)
+		if err != nil {
+			return err
+		}
+		for at, bad := range s.bad {
+			if bad.Raw != "" {
+				continue
 			}
-			text = textOf(source, row)
+			text := out.text
+			if out.constant == nil {
+				text = textOf(source, bad.Row)
+			}
+			if strings.ContainsAny(text, ",\"\r\n") {
+				text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+			}
+			records[at] = append(append(records[at], ','), text...)
 		}
-		if strings.ContainsAny(text, ",\"\r\n") {
-			text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
-		}
-		fields[i] = text
 	}
-	return strings.Join(fields, ","), nil
+	for at, record := range records {
+		if record != nil {
+			s.bad[at].Raw, records[at] = string(record[1:]), nil
+		}
+	}
+	return nil
+}
+
+func (s *adaptedSplit) peekSource(i int) (*formats.Column, error) {
+	if stored := s.Stored(i); stored != nil {
+		return stored.Peek()
+	}
+	return s.source(i)
 }
 
 func (s *adaptedSplit) Bad() []formats.BadRow { return s.bad }

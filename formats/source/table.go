@@ -37,7 +37,7 @@ type Table struct {
 type typedFile interface {
 	Fields() []formats.Field
 	Rows() int64
-	Read(columns []int) formats.Reader
+	Read(columns []int, demand formats.Demand) formats.Reader
 }
 
 // Open opens a file as Parquet if its first bytes or its extension say so, and otherwise as CSV,

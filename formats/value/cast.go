@@ -174,7 +174,7 @@ func (c caster) castToString(dst, src *formats.Column) {
 		default:
 			dst.Data = AppendText(dst.Data, src, row)
 		}
-		dst.Spans[row] = formats.Span{Start: uint32(start), End: uint32(len(dst.Data))}
+		dst.Spans[row] = formats.SpanFrom(start, dst.Data)
 	}
 	setNulls(dst, 0, src.Nulls)
 }

@@ -53,6 +53,8 @@ type node struct {
 	isNull bool
 	// literal is the term of one.
 	literal *term
+	// padding is the most characters that it pads its text to.
+	padding int
 }
 
 func (n *node) family() family {

@@ -69,6 +69,7 @@ const maxPadding = 1024
 var longPadding = &problem{"is more than the 1024 characters that a value can be padded to", "pad to a shorter length"}
 
 func bindPad(b *binder, t *term, args []*node) (*node, error) {
+	padding := maxPadding
 	if args[1].reads == readsNothing {
 		length, err := b.constant(args[1], "")
 		if err != nil {
@@ -77,9 +78,12 @@ func bindPad(b *binder, t *term, args []*node) (*node, error) {
 		if length.Int(0) > maxPadding {
 			return nil, refuse("%d %s", length.Int(0), longPadding.what).Fix("%s", longPadding.remedy)
 		}
+		padding = int(max(length.Int(0), 0))
 	}
 	onLeft := t.op == "LPAD"
-	return b.strict(textType, func(c *call) { pad(c, onLeft) }, args...), nil
+	n := b.strict(textType, func(c *call) { pad(c, onLeft) }, args...)
+	n.padding = padding
+	return n, nil
 }
 
 func pad(c *call, onLeft bool) {

@@ -196,7 +196,8 @@ func (s *scanner) openNext(ctx context.Context) error {
 	if opened.IsCSV() || opened.Rows() != next.file.Rows {
 		return errAltered(s.state, next.file) // one of format 1 has no digest to show it
 	}
-	s.current.reader, err = opened.Read(s.fields, 0)
+	// The text of a split is made in one piece, which has room to grow.
+	s.current.reader, err = opened.ReadFor(formats.DemandOfAll(len(s.fields), formats.ColumnDemand{Copies: 2}), s.fields, 0)
 	return err
 }
 

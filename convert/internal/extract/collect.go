@@ -27,8 +27,14 @@ func (c *memoryCollector) add(rows *formats.Column, total int) error {
 			c.touch()
 		}
 	}
+	// A split has less than 2 GiB of text, so only a large column can overflow.
+	if len(c.values.Data) > math.MaxInt32 {
+		if err := checkSize(len(c.values.Data) + len(rows.Clone().Flat(&formats.Column{}).Data)); err != nil {
+			return err
+		}
+	}
 	c.values.Append(rows)
-	return checkSize(len(c.values.Data))
+	return nil
 }
 
 // reserve makes room for n rows like these, so that a large column is not copied as it grows.

@@ -256,7 +256,7 @@ func (r *Rows) appendKeys(e event) {
 		t.appendText(naturalKey, key[0], row)
 	default:
 		t.text = appendJSON(t.text[:0], key, row)
-		t.columns[naturalKey].AppendBytes(t.text)
+		t.columns[naturalKey].AppendShared(t.text)
 	}
 	if surrogate < 0 {
 		t.columns[surrogateKey].AppendNulls(1)
@@ -271,7 +271,7 @@ func (t *exceptionTable) appendText(at int, c *formats.Column, row int) {
 		return
 	}
 	t.text = value.AppendText(t.text[:0], c, row)
-	t.columns[at].AppendBytes(t.text)
+	t.columns[at].AppendShared(t.text)
 }
 
 // appendJSON appends a composite key as an array of strings and nulls.

@@ -208,7 +208,7 @@ func (m *members) set(s *step, row int, identity dimension.Identity) {
 	m.keys.Set(row, s.dim.Schema.Unknown, 0)
 	before := len(m.natural.Data)
 	m.natural.Data = append(m.natural.Data, identity.Code...)
-	m.natural.Spans[row] = formats.Span{Start: uint32(before), End: uint32(len(m.natural.Data))}
+	m.natural.Spans[row] = formats.SpanFrom(before, m.natural.Data)
 }
 
 // setCode makes a row known by its code, as the fact gives it and in the dimension's types. A blank one stands for nobody.

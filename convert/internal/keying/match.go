@@ -212,8 +212,7 @@ func (r *Rows) apply(i int) error {
 		}
 	}
 	for _, t := range s.takes {
-		r.given[t.slot].Gather(t.values, res.matches)
-		r.given[t.slot].Own()
+		t.gather(&r.given[t.slot], res.matches)
 	}
 	res.found, res.isFound = res.found[:0], res.isFound[:0]
 	if len(s.fallbacks) > 0 {

@@ -31,12 +31,23 @@ func (s *selection) Column(i int) (*formats.Column, error) {
 	if i >= len(s.slots) {
 		return &s.extras[i-len(s.slots)], nil
 	}
-	column, err := s.from.column(s.slots[i])
-	if err != nil || s.all {
-		return column, err
+	if s.all {
+		return s.from.column(s.slots[i])
+	}
+	column, err := s.from.peek(s.slots[i])
+	if err != nil {
+		return nil, err
 	}
 	s.picked.Gather(column, s.rows)
 	return &s.picked, nil
+}
+
+// peek is column for one that need stay valid only until the next is asked for.
+func (r *Rows) peek(slot int) (*formats.Column, error) {
+	if r.plan.givenBy[slot] >= 0 {
+		return r.column(slot)
+	}
+	return formats.Peek(r.input.Split, slot)
 }
 
 // Stored implements table.Rows.

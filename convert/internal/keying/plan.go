@@ -64,12 +64,6 @@ type step struct {
 	feedsFilter bool
 }
 
-type take struct {
-	slot             int
-	column           int // of the extract
-	values, inferred *formats.Column
-}
-
 type filter struct {
 	values  *lookup.Filter
 	slot    int
@@ -159,7 +153,7 @@ func (p *Plan) addStep(i int, dimensions *dimension.Set) error {
 	}
 	for _, taken := range s.settings.Take {
 		values, inferred := dim.Extract.Taken(taken.Column)
-		s.takes = append(s.takes, take{len(p.slots), formats.IndexOfField(dim.Schema.Columns, taken.Column), values, inferred})
+		s.takes = append(s.takes, newTake(len(p.slots), formats.IndexOfField(dim.Schema.Columns, taken.Column), values, inferred))
 		if err := p.give(taken.As, values.Type, formats.NameKey(taken.Column)+" of "+origin, path+".take"); err != nil {
 			return err
 		}

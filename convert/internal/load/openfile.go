@@ -84,7 +84,14 @@ func (p *pipeline) open(f *openFile) (err error) {
 		p.reader, err = p.readSkipped(f)
 		return err
 	}
-	p.reader, err = f.input.Read(fields, l.input.Skip)
+	demand := p.fact.plan.Keying.Demand(fields)
+	if layout := p.tables[plan.Facts].Layout; layout != nil {
+		demand = layout.Demand(demand)
+	}
+	if l.input.From() == txlog.Rejected {
+		demand = demand.Holding()
+	}
+	p.reader, err = f.input.ReadFor(demand, fields, l.input.Skip)
 	if err == nil && l.input.From() == txlog.Rejected {
 		p.reader = p.rereadRejected(l, p.reader)
 	}

@@ -64,7 +64,7 @@ func (s *skips) table() (table.Rows, int) {
 }
 
 // digestSkipped is the parallel part of keeping a split's skipped rows.
-func (p *pipeline) digestSkipped(w *worker) error {
+func (p *pipeline) digestSkipped(w *worker) (err error) {
 	s := &w.skips
 	s.rows, s.digests, s.fresh, s.runs = s.rows[:0], s.digests[:0], s.fresh[:0], s.runs[:0]
 	s.identities = nil
@@ -75,11 +75,9 @@ func (p *pipeline) digestSkipped(w *worker) error {
 	if _, isStored := w.split.(*skippedSplit); isStored || len(s.rows) == 0 {
 		return nil
 	}
-	columns, err := table.ColumnsOf(w.split, len(p.fact.plan.Columns))
-	if err != nil {
+	if s.digests, err = unique.AppendDigests(s.digests, w.split, len(p.fact.plan.Columns), s.rows); err != nil {
 		return err
 	}
-	s.digests = unique.AppendDigests(s.digests, columns, s.rows)
 	s.identities, err = w.rows.SkippedIdentities()
 	return err
 }
@@ -188,11 +186,8 @@ func (b *Batch) addToCatalog(ctx context.Context, f *factLoads, file txlog.File)
 	type item = flow.Item[[]unique.Digest]
 	fields := f.plan.Keying.Shape.Fields()
 	err = table.Scan(ctx, found, f.plan.Spelling(), fields, b.workspace.Threads,
-		flow.Stage[item]{Do: func(it *item) error {
-			columns, err := table.ColumnsOf(it.Split, len(fields))
-			if err == nil {
-				it.Scratch = unique.AppendDigests(it.Scratch[:0], columns, formats.Sequence(nil, it.Rows))
-			}
+		flow.Stage[item]{Do: func(it *item) (err error) {
+			it.Scratch, err = unique.AppendDigests(it.Scratch[:0], it.Split, len(fields), formats.Sequence(nil, it.Rows))
 			return err
 		}},
 		flow.Stage[item]{Ordered: true, Do: func(it *item) error {

@@ -128,7 +128,7 @@ func (r *repair) chooseEdits(ctx context.Context, candidates []*candidate) ([]ma
 			}
 		}
 		c.edit = func(copier *table.Copy) {
-			copier.Fields = r.plan.Fields
+			copier.Fields, copier.Demand = r.plan.Fields, r.plan.Demand()
 			copier.NewEditor = func(load string) table.Editor {
 				editor := r.plan.NewRepair(r.load(load), &outcomes[load].counts)
 				editor.Records = outcomes[load].records
@@ -175,7 +175,7 @@ func (r *repair) look(ctx context.Context, c *candidate, outcomes map[string]*ou
 		return false, nil
 	}
 	type item = flow.Item[looker]
-	err = table.Scan(ctx, c.source, r.rewriter.spelling, r.plan.Fields, threads,
+	err = table.ScanFor(ctx, r.plan.Demand(), c.source, r.rewriter.spelling, r.plan.Fields, threads,
 		table.CutRuns(c.file.Segments, func(l *looker) *[]table.Run { return &l.runs }),
 		flow.Stage[item]{Do: func(it *item) error {
 			l := &it.Scratch

@@ -28,6 +28,8 @@ type Copy struct {
 	// NewEditor, if set, stands between reading Fields and writing the rows of one load. Otherwise the layout's fields are read.
 	NewEditor func(load string) Editor
 	Fields    []formats.Field
+	// Demand is that of the editors. Without it, they hold every one of the Fields.
+	Demand formats.Demand
 	// Segments are those of a sole file, if it is shared. Otherwise all rows are of the target's load.
 	Segments []txlog.Segment
 	// Only, unless it is nil, has the loads whose rows are copied.
@@ -54,7 +56,7 @@ type copyWorker struct {
 func (c Copy) Run(ctx context.Context, files ...source.File) ([]txlog.File, error) {
 	if c.NewEditor == nil {
 		c.NewEditor = func(string) Editor { return &unedited{} }
-		c.Fields = c.Layout.Fields
+		c.Fields, c.Demand = c.Layout.Fields, passing(len(c.Layout.Fields))
 	}
 	if len(c.Segments) == 0 {
 		c.Segments = []txlog.Segment{{Load: c.Target.Load}}
@@ -70,7 +72,7 @@ func (c Copy) Run(ctx context.Context, files ...source.File) ([]txlog.File, erro
 		{Ordered: true, Do: func(it *item) error { return writer.AppendShared(ctx, it.Scratch.part, it.Scratch.segments) }},
 	}
 	for _, file := range files {
-		if err := Scan(ctx, file, c.CSV, c.Fields, c.Target.Threads, stages...); err != nil {
+		if err := ScanFor(ctx, c.Layout.Demand(c.Demand), file, c.CSV, c.Fields, c.Target.Threads, stages...); err != nil {
 			return nil, err
 		}
 	}

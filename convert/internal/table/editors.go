@@ -78,7 +78,7 @@ func (f *filter) Prepare(split formats.Split, rows int) error {
 func (f *filter) Resolve() (Rows, int, error) { return f, len(f.kept), nil }
 
 func (f *filter) Column(i int) (*formats.Column, error) {
-	values, err := f.split.Column(i)
+	values, err := formats.Peek(f.split, i)
 	if err != nil {
 		return nil, err
 	}

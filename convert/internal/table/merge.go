@@ -24,6 +24,8 @@ var (
 	// A row group with copiedRows is copied as it is. Smaller ones are joined, up to GroupRows or joinedBytes.
 	copiedRows  = GroupRows / 4
 	joinedBytes = 64 << 20
+	// In a wide table, copiedValues are enough too.
+	copiedValues = 2 << 20
 	// A worker takes files until it has bundleRows or bundleBytes.
 	bundleRows  int64 = GroupRows
 	bundleBytes int64 = 16 << 20
@@ -142,7 +144,7 @@ var joiners formats.Pool[joiner]
 func (w *mergeWorker) encode(ctx context.Context, m Merge, layout *Layout) error {
 	w.parts, w.joiner = w.parts[:0], joiners.Get()
 	defer joiners.Put(w.joiner)
-	w.expectedRows = min(int(txlog.RowsIn(w.bundle)), GroupRows+copiedRows)
+	w.expectedRows = min(int(txlog.RowsIn(w.bundle)), GroupRows+copiedRows, joinedBytes/(8*len(layout.Fields)))
 	starts := make([]int64, len(w.bundle)+1)
 	for i, file := range w.bundle {
 		starts[i+1] = starts[i] + file.Size
@@ -179,7 +181,7 @@ func (j *joiner) reset(fields []formats.Field) {
 }
 
 func (w *mergeWorker) addFile(file *parquet.File, layout *Layout) error {
-	reader := file.Read(layout.stored)
+	reader := file.Read(layout.stored, layout.Demand(passing(len(layout.stored))))
 	for {
 		split, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -200,7 +202,7 @@ func (w *mergeWorker) addGroup(split formats.Split, layout *Layout) error {
 	if err != nil {
 		return err
 	}
-	if rows >= copiedRows {
+	if rows >= min(copiedRows, copiedValues/len(layout.Fields)) {
 		if err := w.flush(layout); err != nil {
 			return err
 		}
@@ -208,7 +210,7 @@ func (w *mergeWorker) addGroup(split formats.Split, layout *Layout) error {
 	}
 	size := 0
 	for i, joined := range w.joiner.columns {
-		column, err := split.Column(i)
+		column, err := formats.Peek(split, i)
 		if err != nil {
 			return err
 		}

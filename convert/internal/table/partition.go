@@ -13,8 +13,6 @@ import (
 	"github.com/factkey/factkey/convert/internal/txlog"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
-	"github.com/factkey/factkey/formats/flow"
-	"github.com/factkey/factkey/formats/parquet"
 	"github.com/factkey/factkey/formats/source"
 	"github.com/factkey/factkey/formats/value"
 )
@@ -38,17 +36,16 @@ type chunk struct {
 
 func (l *Layout) newChunk(rows Rows, n int) (*chunk, error) {
 	copies := make([]*formats.Column, len(l.Fields))
-	for i, field := range l.Fields {
-		column, err := rows.Column(i)
+	for i := range l.Fields {
+		column, err := formats.Peek(rows, i)
 		if err != nil {
 			return nil, err
 		}
-		copies[i] = &formats.Column{Type: field.Type}
-		copies[i].Append(column)
+		copies[i] = column.Clone()
 	}
 	c := &chunk{rows: map[string][]int32{}, size: 4 * n}
 	for _, at := range l.stored {
-		c.columns, c.size = append(c.columns, copies[at]), c.size+copies[at].Size()
+		c.columns, c.size = append(c.columns, copies[at]), c.size+copies[at].HeldSize()
 	}
 	// Rows are grouped by their raw values, so that each folder name is spelled once.
 	var key []byte
@@ -62,7 +59,7 @@ func (l *Layout) newChunk(rows Rows, n int) (*chunk, error) {
 			case column.Type.InBytes():
 				key = append(binary.AppendUvarint(key, uint64(len(column.Bytes(row)))), column.Bytes(row)...)
 			default:
-				key = binary.AppendVarint(append(key, 1), column.Ints[row])
+				key = binary.AppendVarint(append(key, 1), column.Int(row))
 			}
 		}
 		group := groups[string(key)]
@@ -179,12 +176,12 @@ func (p *partitioner) flush(ctx context.Context) error {
 }
 
 func (p *partitioner) appendTo(f *file, folder string, g *gatherer) error {
-	columns := g.gather(p.buffer, []string{folder})
-	group, err := encode(&g.encoder, p.writer.layout.schema, len(columns), columns, columns[0].Len)
+	g.start(p.buffer, []string{folder}, nil)
+	group, err := encode(&g.encoder, p.writer.layout.schema, len(p.writer.layout.stored), g, g.rows)
 	if err != nil {
 		return err
 	}
-	return f.append(group, columns[0].Len)
+	return f.append(group, g.rows)
 }
 
 func (p *partitioner) finish(ctx context.Context) ([]txlog.File, error) {
@@ -251,46 +248,4 @@ func (p *partitioner) abort() {
 		}
 	}
 	p.open, p.spills, p.buffer = nil, nil, nil
-}
-
-// gatherer is the scratch memory for collecting and encoding the rows of some partitions.
-type gatherer struct {
-	encoder parquet.Encoder
-	columns Columns
-}
-
-func (g *gatherer) gather(buffer []*chunk, folders []string) Columns {
-	for i, column := range buffer[0].columns {
-		if i == len(g.columns) {
-			g.columns = append(g.columns, &formats.Column{})
-		}
-		g.columns[i].Reset(column.Type)
-	}
-	for _, folder := range folders {
-		for _, c := range buffer {
-			if rows := c.rows[folder]; len(rows) > 0 {
-				for i, column := range c.columns {
-					g.columns[i].AppendRows(column, rows)
-				}
-			}
-		}
-	}
-	return g.columns
-}
-
-func eachGathering(ctx context.Context, threads, n int, do func(i int, g *gatherer) error) error {
-	// A gatherer is large, and most of a load's tables have no rows.
-	if n == 0 {
-		return nil
-	}
-	threads = max(min(threads, n), 1)
-	free := make(chan *gatherer, threads)
-	for range threads {
-		free <- &gatherer{}
-	}
-	return flow.Each(ctx, threads, n, func(i int) error {
-		g := <-free
-		defer func() { free <- g }()
-		return do(i, g)
-	})
 }

@@ -55,7 +55,7 @@ type joined struct {
 func (j *joined) Column(i int) (*formats.Column, error) {
 	j.column.Reset(j.fields[i].Type)
 	for _, run := range j.runs {
-		column, err := run.Column(i)
+		column, err := formats.Peek(run, i)
 		if err != nil {
 			return nil, err
 		}

@@ -53,23 +53,32 @@ func ErrDamaged(file txlog.File, purpose string) error {
 
 // Scan passes the splits of a file through some stages. A bad row is an error.
 func Scan[W any](ctx context.Context, file source.File, options csv.Options, fields []formats.Field, threads int, stages ...flow.Stage[flow.Item[W]]) error {
+	return ScanFor(ctx, formats.Demand{}, file, options, fields, threads, stages...)
+}
+
+// ScanFor is Scan for stages that do other than hold the fields of each split.
+func ScanFor[W any](ctx context.Context, demand formats.Demand, file source.File, options csv.Options, fields []formats.Field, threads int, stages ...flow.Stage[flow.Item[W]]) error {
 	refuseBad := flow.Stage[flow.Item[W]]{Do: func(it *flow.Item[W]) error {
 		if bad := it.Bad(); len(bad) > 0 {
 			return bad[0].Fault
 		}
 		return nil
 	}}
-	return ScanWithMisfits(ctx, file, options, fields, threads, append([]flow.Stage[flow.Item[W]]{refuseBad}, stages...)...)
+	return scan(ctx, demand, file, options, fields, threads, append([]flow.Stage[flow.Item[W]]{refuseBad}, stages...)...)
 }
 
 // ScanWithMisfits is Scan for a file in which a value that does not fit its field may count as NULL.
 func ScanWithMisfits[W any](ctx context.Context, file source.File, options csv.Options, fields []formats.Field, threads int, stages ...flow.Stage[flow.Item[W]]) error {
+	return scan(ctx, formats.Demand{}, file, options, fields, threads, stages...)
+}
+
+func scan[W any](ctx context.Context, demand formats.Demand, file source.File, options csv.Options, fields []formats.Field, threads int, stages ...flow.Stage[flow.Item[W]]) error {
 	input, err := source.Open(ctx, file, options)
 	if err != nil {
 		return err
 	}
 	defer input.Close()
-	reader, err := input.Read(fields, 0)
+	reader, err := input.ReadFor(demand, fields, 0)
 	if err != nil {
 		return err
 	}

@@ -54,8 +54,8 @@ func (p *partitioner) spill(at int, folders []string, g *gatherer) (err error) {
 		}
 	}
 	names.Len = len(names.Codes)
-	columns := append(g.gather(p.buffer, folders), names)
-	group, err := encode(&g.encoder, p.spills[at].schema, len(columns), columns, names.Len)
+	g.start(p.buffer, folders, names)
+	group, err := encode(&g.encoder, p.spills[at].schema, len(p.writer.layout.stored)+1, g, names.Len)
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (p *partitioner) drain(ctx context.Context, s *spill) ([]txlog.File, error)
 		all[i] = i
 	}
 	type item = flow.Item[*chunk]
-	err = flow.Splits(ctx, spilled.Read(all), p.writer.target.Threads,
+	err = flow.Splits(ctx, spilled.Read(all, formats.Demand{}), p.writer.target.Threads,
 		flow.Stage[item]{Do: func(it *item) (err error) {
 			it.Scratch, err = chunkOfSpill(it.Split, len(all)-1)
 			return err
@@ -96,13 +96,12 @@ func (p *partitioner) drain(ctx context.Context, s *spill) ([]txlog.File, error)
 func chunkOfSpill(split formats.Split, columns int) (*chunk, error) {
 	c := &chunk{rows: map[string][]int32{}}
 	for i := range columns {
-		column, err := split.Column(i)
+		column, err := formats.Peek(split, i)
 		if err != nil {
 			return nil, err
 		}
-		copied := &formats.Column{Type: column.Type}
-		copied.Append(column)
-		c.columns, c.size = append(c.columns, copied), c.size+copied.Size()
+		copied := column.Clone()
+		c.columns, c.size = append(c.columns, copied), c.size+copied.HeldSize()
 	}
 	names, err := split.Column(columns)
 	if err != nil {

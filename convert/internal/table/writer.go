@@ -11,10 +11,7 @@ import (
 )
 
 // Rows gives columns on demand. A column need stay valid only until the next is asked for.
-type Rows interface {
-	Column(i int) (*formats.Column, error)
-	Stored(i int) formats.Stored
-}
+type Rows = formats.Columns
 
 // Columns are Rows that are all in memory.
 type Columns []*formats.Column
@@ -38,14 +35,15 @@ func (Columns) Stored(int) formats.Stored { return nil }
 type Layout struct {
 	Fields []formats.Field
 
-	partitions []int // the fields that folders hold
-	stored     []int // the fields that files hold
-	schema     *parquet.Schema
+	partitions     []int // the fields that folders hold
+	stored         []int // the fields that files hold
+	schema         *parquet.Schema
+	isUncompressed bool
 }
 
 // NewLayout returns the layout of a table. The partition columns must be among the fields.
 func NewLayout(fields []formats.Field, partitionBy []string, compression string) (*Layout, error) {
-	l := &Layout{Fields: fields}
+	l := &Layout{Fields: fields, isUncompressed: compression == "none"}
 	for _, name := range partitionBy {
 		l.partitions = append(l.partitions, formats.IndexOfField(fields, name))
 	}
@@ -63,7 +61,7 @@ func NewLayout(fields []formats.Field, partitionBy []string, compression string)
 // Unpartitioned returns the layout of one of the table's files, taken alone.
 func (l *Layout) Unpartitioned() *Layout {
 	fields := l.StoredFields()
-	flat := &Layout{Fields: fields, schema: l.schema}
+	flat := &Layout{Fields: fields, schema: l.schema, isUncompressed: l.isUncompressed}
 	for i := range fields {
 		flat.stored = append(flat.stored, i)
 	}
@@ -72,6 +70,20 @@ func (l *Layout) Unpartitioned() *Layout {
 
 // IsPartitioned reports whether folders hold some of the columns.
 func (l *Layout) IsPartitioned() bool { return len(l.partitions) > 0 }
+
+// Demand adds to that of some rows what writing them takes.
+func (l *Layout) Demand(d formats.Demand) formats.Demand {
+	d.IsUncompressed = l.isUncompressed
+	if l.IsPartitioned() {
+		return d.Holding()
+	}
+	return d
+}
+
+// passing is the demand of n columns that are only written again.
+func passing(n int) formats.Demand {
+	return formats.DemandOfAll(n, formats.ColumnDemand{IsPassed: true})
+}
 
 // StoredFields returns the fields that the files themselves hold.
 func (l *Layout) StoredFields() []formats.Field {
@@ -112,7 +124,7 @@ func encode(encoder *parquet.Encoder, schema *parquet.Schema, columns int, rows 
 				continue
 			}
 		}
-		column, err := rows.Column(i)
+		column, err := formats.Peek(rows, i)
 		if err == nil {
 			err = encoder.Add(column)
 		}

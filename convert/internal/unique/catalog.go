@@ -2,7 +2,6 @@ package unique
 
 import (
 	"encoding/binary"
-	"slices"
 	"sort"
 
 	"github.com/zeebo/xxh3"
@@ -13,28 +12,32 @@ import (
 // Digest stands for all the values of a row.
 type Digest [16]byte
 
-// AppendDigests appends the digests of some rows. It appends zeros if a column is nested, and those equal no other.
-func AppendDigests(digests []Digest, columns []*formats.Column, rows []int32) []Digest {
-	if slices.ContainsFunc(columns, func(c *formats.Column) bool { return c.Type.Kind == formats.Opaque }) {
-		return append(digests, make([]Digest, len(rows))...)
-	}
+// AppendDigests appends the digests of some rows, by their first n columns, of which it needs only one at a time.
+// It appends zeros if a column is nested, and those equal no other.
+func AppendDigests(digests []Digest, from formats.Columns, n int, rows []int32) ([]Digest, error) {
+	digests = append(digests, make([]Digest, len(rows))...)
+	added := digests[len(digests)-len(rows):]
 	var data []byte
-	for _, row := range rows {
-		data = data[:0]
-		for _, column := range columns {
+	for i := range n {
+		column, err := formats.Peek(from, i)
+		if err != nil || column.Type.Kind == formats.Opaque {
+			clear(added)
+			return digests, err
+		}
+		inBytes := column.Type.InBytes()
+		for at, row := range rows {
+			data = append(data[:0], added[at][:]...)
 			switch {
 			case column.IsNull(int(row)):
-				data = append(data, 0)
-			case column.Type.InBytes():
-				value := column.Bytes(int(row))
-				data = append(binary.AppendUvarint(data, uint64(len(value))+1), value...)
+			case inBytes:
+				data = append(append(data, 1), column.Bytes(int(row))...)
 			default:
-				data = binary.LittleEndian.AppendUint64(append(data, 1), uint64(column.Int(int(row))))
+				data = binary.LittleEndian.AppendUint64(data, uint64(column.Int(int(row))))
 			}
+			added[at] = xxh3.Hash128(data).Bytes()
 		}
-		digests = append(digests, xxh3.Hash128(data).Bytes())
 	}
-	return digests
+	return digests, nil
 }
 
 // Place is where a skipped row is stored: in the file of which load, and as which row of it.

@@ -25,10 +25,11 @@ type arrowFile struct {
 	columns []arrowColumn
 	fields  []formats.Field // as factkey reads the schema, which spells out that of a nested column
 
-	group   int   // the next row group
-	left    int   // the rows of the current one that are still to come
-	passed  int64 // the rows before those
-	scratch leafScratch
+	group    int   // the next row group
+	left     int   // the rows of the current one that are still to come
+	passed   int64 // the rows before those
+	rowBytes int   // about what a row of the current one takes in the pages that are read
+	scratch  leafScratch
 }
 
 // arrowColumn is a top-level column, and its place in the current row group.
@@ -38,7 +39,7 @@ type arrowColumn struct {
 	leaves []int
 
 	chunk  file.ColumnChunkReader // if it is flat
-	nested *formats.Column        // otherwise the whole row group, flattened
+	nested []*nestedLeaf          // otherwise
 }
 
 // watchedFile remembers a fault of the store, which arrow-go's errors do not tell from damage.
@@ -157,6 +158,9 @@ func (c *arrowColumn) release() {
 	if c.chunk != nil {
 		c.chunk.Close()
 	}
+	for _, leaf := range c.nested {
+		leaf.chunk.Close()
+	}
 	c.chunk, c.nested = nil, nil
 }
 
@@ -167,13 +171,14 @@ func (f *arrowFile) next(positions []int, limit int, into *Batch) error {
 				into.stored[i].Reset(FlatType(f.columns[position].kind))
 			}
 		}
-		for into.Len < limit && (f.left > 0 || f.group < f.reader.NumRowGroups()) {
+		for room := batchBytes; room > 0 && into.Len < limit && (f.left > 0 || f.group < f.reader.NumRowGroups()); {
 			if f.left == 0 {
 				if err := f.openGroup(positions); err != nil {
 					return err
 				}
 			}
-			n := min(limit-into.Len, f.left)
+			n := min(limit-into.Len, f.left, room/f.rowBytes+1)
+			room -= n * f.rowBytes
 			if err := f.read(positions, n, into.stored); err != nil {
 				return err
 			}
@@ -193,23 +198,37 @@ func (f *arrowFile) next(positions []int, limit int, into *Batch) error {
 	return err
 }
 
-func (f *arrowFile) openGroup(positions []int) (err error) {
+func (f *arrowFile) openGroup(positions []int) error {
 	group := f.reader.RowGroup(f.group)
-	f.group, f.left = f.group+1, int(group.NumRows())
+	f.group, f.left, f.rowBytes = f.group+1, int(group.NumRows()), 1
 	for _, position := range positions {
 		if position < 0 || f.left == 0 {
 			continue
 		}
 		column := &f.columns[position]
 		column.release()
-		if column.kind.Kind == formats.Opaque {
-			column.nested, err = f.scratch.readNested(group, column)
-		} else {
-			column.chunk, err = group.Column(column.leaves[0])
+		if err := column.open(group); err != nil {
+			return err
 		}
+		for _, leaf := range column.leaves {
+			size := f.reader.MetaData().RowGroups[f.group-1].Columns[leaf].MetaData.TotalUncompressedSize
+			f.rowBytes += int(min(max(size, 0)/int64(f.left), batchBytes))
+		}
+	}
+	return nil
+}
+
+func (c *arrowColumn) open(group *file.RowGroupReader) (err error) {
+	if c.kind.Kind != formats.Opaque {
+		c.chunk, err = group.Column(c.leaves[0])
+		return err
+	}
+	for _, index := range c.leaves {
+		leaf, err := openLeaf(group, index)
 		if err != nil {
 			return err
 		}
+		c.nested = append(c.nested, leaf)
 	}
 	return nil
 }
@@ -225,7 +244,11 @@ func (f *arrowFile) read(positions []int, n int, into []formats.Column) error {
 		case earlier != nil:
 			into[i].AppendRows(earlier, window(nil, earlier.Len-n, n))
 		case column.nested != nil:
-			into[i].AppendRows(column.nested, window(nil, column.nested.Len-f.left, n))
+			flat, err := f.scratch.readNested(column, n)
+			if err != nil {
+				return err
+			}
+			into[i].Append(flat)
 		default:
 			if err := f.scratch.read(column.chunk, n, &into[i]); err != nil {
 				return err

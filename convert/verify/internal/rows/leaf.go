@@ -8,7 +8,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/factkey/factkey/formats"
 )
@@ -148,9 +147,7 @@ func appendInt32s(into *formats.Column, values []int32) {
 }
 
 func appendBytes(into *formats.Column, value []byte) {
-	start := len(into.Data)
-	into.Data = append(into.Data, value...)
-	into.Spans = append(into.Spans, formats.Span{Start: uint32(start), End: uint32(len(into.Data))})
+	into.Spans = append(into.Spans, into.Share(value))
 }
 
 // appendArrays reports whether the column's type holds all the values.
@@ -158,13 +155,9 @@ func appendArrays[T ~[]byte](into *formats.Column, values []T) bool {
 	if into.Type.Kind == formats.Decimal {
 		return !slices.ContainsFunc(values, func(v T) bool { return !appendDecimal(into, v) })
 	}
-	data, spans := into.Data, into.Spans
 	for _, v := range values {
-		start := len(data)
-		data = append(data, v...)
-		spans = append(spans, formats.Span{Start: uint32(start), End: uint32(len(data))})
+		appendBytes(into, v)
 	}
-	into.Data, into.Spans = data, spans
 	return true
 }
 
@@ -196,55 +189,4 @@ func appendDecimal(into *formats.Column, number []byte) (fits bool) {
 		appendBytes(into, held)
 	}
 	return true
-}
-
-// readNested returns a nested or rare column of a whole row group, flattened.
-func (s *leafScratch) readNested(group *file.RowGroupReader, column *arrowColumn) (*formats.Column, error) {
-	nested := &formats.Column{Type: column.kind, Len: int(group.NumRows())}
-	for _, index := range column.leaves {
-		leaf, err := s.readLeaf(group, index)
-		if err != nil {
-			return nil, err
-		}
-		// A column is held as optional, whatever its file says.
-		if column.node.RepetitionType() != parquet.Repetitions.Optional {
-			for i := range leaf.Definition {
-				leaf.Definition[i]++
-			}
-		}
-		nested.Leaves = append(nested.Leaves, leaf)
-	}
-	return flatten(nested), nil
-}
-
-func (s *leafScratch) readLeaf(group *file.RowGroupReader, index int) (leaf formats.Leaf, err error) {
-	description, err := group.MetaData().ColumnChunk(index)
-	if err != nil {
-		return leaf, err
-	}
-	chunk, err := group.Column(index)
-	if err != nil {
-		return leaf, err
-	}
-	defer chunk.Close()
-	leaf.Values.Type = formats.Of(formats.Int64)
-	physical := chunk.Type()
-	if physical == parquet.Types.Int96 || physical == parquet.Types.ByteArray || physical == parquet.Types.FixedLenByteArray {
-		leaf.Values.Type = formats.Of(formats.Binary)
-	} else if physical == parquet.Types.Int32 && chunk.Descriptor().SortOrder() == schema.SortUNSIGNED {
-		leaf.Values.Type = formats.Of(formats.Uint32)
-	}
-	for left := description.NumValues(); left > 0; left -= maxBatchRows {
-		if err := s.read(chunk, int(min(left, maxBatchRows)), &leaf.Values); err != nil {
-			return leaf, err
-		}
-		if chunk.Descriptor().MaxDefinitionLevel() == 0 {
-			clear(s.definition)
-		}
-		leaf.Definition = append(leaf.Definition, s.definition...)
-		if chunk.Descriptor().MaxRepetitionLevel() > 0 {
-			leaf.Repetition = append(leaf.Repetition, s.repetition...)
-		}
-	}
-	return leaf, nil
 }

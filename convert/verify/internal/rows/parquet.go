@@ -86,7 +86,7 @@ func (f *parquetFile) nextSplit(positions []int, all []Column) error {
 		}
 	}
 	if f.splits == nil {
-		f.splits = f.file.Read(present)
+		f.splits = f.file.Read(present, formats.DemandOfAll(len(present), formats.ColumnDemand{Copies: 1}))
 	}
 	f.release()
 	split, err := f.splits.Next()
@@ -181,7 +181,7 @@ func flatten(nested *formats.Column) *formats.Column {
 		if null {
 			flat.AppendNulls(1)
 		} else {
-			flat.AppendBytes(text)
+			flat.AppendShared(text)
 		}
 	}
 	return flat

@@ -15,6 +15,8 @@ const (
 	batchCells   = 128 << 10
 	minBatchRows = 64
 	maxBatchRows = 16 << 10
+	// Long values end a batch of a Parquet file sooner, at about batchBytes of its pages.
+	batchBytes = 8 << 20
 )
 
 // format reads one file.

@@ -83,7 +83,7 @@ func (k Keyer) Fold(keys *formats.Column, parts []*formats.Column) {
 		if state == invalid {
 			keys.SetNull(row)
 		}
-		keys.Spans[row] = formats.Span{Start: uint32(start), End: uint32(len(data))}
+		keys.Spans[row] = formats.SpanFrom(start, data)
 	}
 	keys.Data = data
 }
