@@ -134,9 +134,7 @@ func (c *Column) SetNull(row int) {
 // Set overwrites a row of a flat column with a row of src. The column loses its Dict.
 func (c *Column) Set(row int, src *Column, srcRow int) {
 	if c.Dict != nil {
-		coded := *c
-		c.Nulls, c.Codes = nil, nil
-		coded.Flat(c)
+		c.Flatten()
 	}
 	null := src.IsNull(srcRow)
 	if c.Type.InBytes() {

@@ -66,6 +66,14 @@ func (c *Column) Flat(scratch *Column) *Column {
 	return scratch
 }
 
+// Flatten gives a column that has a Dict its own copy of the values instead.
+func (c *Column) Flatten() {
+	coded := *c
+	c.Nulls, c.Codes = nil, nil
+	coded.Flat(c).Own()
+	c.Codes = coded.Codes[:0]
+}
+
 // Append adds a copy of every row of src to a column that has no Dict.
 func (c *Column) Append(src *Column) {
 	if src.Type.Kind == Opaque {

@@ -65,6 +65,7 @@ func Pack(dst, src []byte, spans []Span) []byte {
 			}
 		}
 	}
+	checkAddressable(len(dst))
 	return dst
 }
 

@@ -45,6 +45,15 @@ func (d *leafDecoder) start(everyPageCoded bool, entries int64) error {
 	default: // The dictionary's spans then hold for the column too.
 		d.values.Data = append(d.values.Data, d.dictionary.Data...)
 	}
+	// Growing page by page would copy often and leave garbage. The count is only claimed so far, so it is not trusted far.
+	switch v, n := d.values, int(min(entries, wholeRows)); {
+	case v.Dict != nil:
+		v.Codes = formats.Resize(v.Codes, n)[:0]
+	case d.leaf.inBytes():
+		v.Spans = formats.Resize(v.Spans, n)[:0]
+	default:
+		v.Ints = formats.Resize(v.Ints, n)[:0]
+	}
 	return nil
 }
 

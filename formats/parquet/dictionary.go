@@ -98,7 +98,7 @@ func (b *dictionaryBuilder) recode(values *formats.Column, inBytes bool, limit i
 		}
 	}
 	b.used = used
-	built := len(used) <= limit && b.hash(selectValues(&b.spelled, values.Dict, used, inBytes), inBytes, len(used), len(used))
+	built := len(used) <= limit && b.number(selectValues(&b.spelled, values.Dict, used, inBytes), inBytes, len(used), len(used))
 	if built {
 		for i, code := range used {
 			places[code] = b.codes[i]
@@ -121,16 +121,20 @@ func (b *dictionaryBuilder) encode(values *formats.Column, inBytes bool, limit i
 			return false
 		}
 	}
-	if inBytes {
-		return b.hash(values, true, min(distinct, limit), limit)
-	}
-	if runsBeatDictionary(values.Ints, distinct) {
+	if !inBytes && runsBeatDictionary(values.Ints, distinct) {
 		return false
 	}
-	if low, high := formats.IntRange(values.Ints); uint64(high-low) < uint64(min(8*values.Len, 1<<21)) {
-		return b.index(values.Ints, low, int(high-low)+1, limit)
+	return b.number(values, inBytes, min(distinct, limit), limit)
+}
+
+// number gives at least one value a code, in the quickest way.
+func (b *dictionaryBuilder) number(values *formats.Column, inBytes bool, expected, limit int) bool {
+	if !inBytes {
+		if low, high := formats.IntRange(values.Ints); uint64(high-low) < uint64(min(8*values.Len, 1<<21)) {
+			return b.index(values.Ints, low, int(high-low)+1, limit)
+		}
 	}
-	return b.hash(values, false, distinct, limit)
+	return b.hash(values, inBytes, expected, limit)
 }
 
 // estimateDistinct applies Chao's estimator to a fixed pseudo-random sample. It goes by the values

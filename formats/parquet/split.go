@@ -170,6 +170,10 @@ func (s *split) decodeFlat(dst *decodedColumn, source sourceColumn, t formats.Ty
 	if err := s.decodeLeaf(source.first, leafDecoder{values: c}, &dst.dictionary); err != nil {
 		return err
 	}
+	// In a dictionary that is larger than the split, the values lie too far apart to pass over quickly.
+	if s.group == nil && c.Dict != nil && c.Dict.Len > c.Len {
+		c.Flatten()
+	}
 	if c.Dict == nil {
 		return adopt(c, t)
 	}
@@ -236,6 +240,11 @@ func (s *split) decodeLeaf(index int, d leafDecoder, dictionary *formats.Column)
 	everyPageCoded := !slices.ContainsFunc(pages, func(p page) bool { return !p.encoding.usesDictionary() })
 	if err := d.start(everyPageCoded, c.entries); err != nil {
 		return err
+	}
+	if d.leaf.inBytes() && !everyPageCoded {
+		held := len(d.values.Data)
+		grow(&d.values.Data, int(min(max(c.uncompressedSize, 0), formats.SplitBytes)))
+		d.values.Data = d.values.Data[:held]
 	}
 	for i := range pages {
 		if err := d.addPage(&pages[i]); err != nil {

@@ -7,9 +7,8 @@ import (
 )
 
 const (
-	// A row group within these bounds is one split.
-	wholeRows  = 1<<20 + 1<<16
-	wholeBytes = 64 << 20
+	// A row group within wholeRows and formats.SplitBytes is one split.
+	wholeRows = 1<<20 + 1<<16
 	// copiedBytes is the bound instead where chunks may be copied, which is worth more memory.
 	copiedBytes = 128 << 20
 	// A larger row group is cut into splits of at most cutRows and about formats.SplitBytes.
@@ -75,7 +74,7 @@ func (r *reader) isWhole(group *sourceGroup) (bool, error) {
 	if group.rows > wholeRows {
 		return false, nil
 	}
-	limit := float64(wholeBytes)
+	limit := float64(formats.SplitBytes)
 	if slices.ContainsFunc(r.demand.Columns, func(c formats.ColumnDemand) bool { return c.IsPassed }) {
 		limit = copiedBytes
 	}

@@ -62,7 +62,7 @@ func (p *Plan) takenBytes() int {
 	if allText <= formats.SplitBytes/2 {
 		return slots
 	}
-	return slots + text
+	return slots + 2*text // as a column, and encoded
 }
 
 // Demand is that of repairing the Fields.

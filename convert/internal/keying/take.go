@@ -12,6 +12,7 @@ const (
 	mostEntries = 1 << 13
 	// Making that dictionary is worth it for a split with a row for every membersPerRow members.
 	membersPerRow = 8
+	longText      = 128
 )
 
 // take is a column of an extract that a lookup gives its rows.
@@ -33,7 +34,10 @@ func (t take) gather(dst *formats.Column, matches []int32) {
 		values = t.coded()
 	}
 	dst.Gather(values, matches)
-	dst.Own()
+	// Long texts are as quick to read where they lie.
+	if len(values.Data) < longText*values.Len {
+		dst.Own()
+	}
 }
 
 // withDictionary returns a column of few texts as codes into a Dict that shares its bytes, and any other as it is.

@@ -24,6 +24,9 @@ var (
 	spillCount  = 32
 )
 
+// partitioningBytes is about what a row takes, beside its columns, until it is in a chunk.
+const partitioningBytes = 32
+
 // maxFolderName is the longest name that common file systems allow.
 const maxFolderName = 255
 

@@ -75,6 +75,7 @@ func (l *Layout) IsPartitioned() bool { return len(l.partitions) > 0 }
 func (l *Layout) Demand(d formats.Demand) formats.Demand {
 	d.IsUncompressed = l.isUncompressed
 	if l.IsPartitioned() {
+		d.RowBytes += partitioningBytes
 		return d.Holding()
 	}
 	return d

@@ -66,9 +66,8 @@ func (c *Column) store(value []byte) Span {
 // adopt appends to dst what some spans need of src, and points them there. Values that repeat
 // so much as to outweigh all of src go on sharing their bytes, in a copy of the whole.
 func adopt(dst, src []byte, spans []Span) []byte {
-	size := TextBytes(spans)
-	if size <= len(src) {
-		return pack(dst, src, spans, size)
+	if TextBytes(spans) <= len(src) {
+		return Pack(dst, src, spans)
 	}
 	start := len(dst)
 	dst = append(dst, src...)
