@@ -72,8 +72,11 @@ func Pack(dst, src []byte, spans []Span) []byte {
 // packedBytes are moved for each value, and the next value overwrites the excess.
 const packedBytes = 2 * ShortText
 
-//go:noinline
+// packShort packs the leading values of up to packedBytes, from a place in dst on.
 func packShort(dst []byte, at int, src []byte, spans []Span) (done, end int) {
+	if UseAssembly {
+		return packShortAVX2(dst, at, src, spans)
+	}
 	to, from := unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(src))
 	lastAt, lastStart := len(dst)-packedBytes, len(src)-packedBytes
 	for i := range spans {

@@ -19,7 +19,7 @@ import (
 
 const (
 	// DefaultSplitBytes is the usual size of a split.
-	DefaultSplitBytes = 7 << 20
+	DefaultSplitBytes = 10 << 20
 	// MaxRecordBytes is the most that one record may hold, without its line end.
 	MaxRecordBytes = 64 << 20
 )

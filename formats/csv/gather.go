@@ -26,41 +26,43 @@ func (b *block) column(data []byte, column int, p *plan) fieldsOf {
 
 // gatherAsWritten fills spans with the place of each field, any quotes included.
 func (f *fieldsOf) gatherAsWritten(spans []formats.Span) {
-	ends, trim := f.ends, f.trim
+	ends, trim, done := f.ends, f.trim, 0
 	spans = spans[:len(f.rows)]
-	for i, row := range f.rows {
-		around := (*[2]uint32)(unsafe.Add(ends, uintptr(row)*4))
+	if formats.UseAssembly {
+		done = gatherAsWrittenAVX2(f, spans)
+	}
+	for i := done; i < len(spans); i++ {
+		around := (*[2]uint32)(unsafe.Add(ends, uintptr(f.rows[i])*4))
 		spans[i] = formats.Span{Start: around[0] + 1, End: around[1] - trim}
 	}
 }
 
 // gather fills spans with the content of each field, without its outer quotes.
 func (f *fieldsOf) gather(spans []formats.Span) {
-	text, ends, trim := f.text, f.ends, f.trim
-	spans = spans[:len(f.rows)]
-	for i, row := range f.rows {
-		around := (*[2]uint32)(unsafe.Add(ends, uintptr(row)*4))
-		start, end := around[0]+1, around[1]-trim
-		quoted := uint32(formats.Bit(*(*byte)(unsafe.Add(text, start)) == '"'))
-		spans[i] = formats.Span{Start: start + quoted, End: end - quoted}
+	f.gatherAsWritten(spans)
+	text := f.text
+	for i, written := range spans[:len(f.rows)] {
+		quoted := uint32(formats.Bit(*(*byte)(unsafe.Add(text, written.Start)) == '"'))
+		spans[i] = formats.Span{Start: written.Start + quoted, End: written.End - quoted}
 	}
 }
 
 // gatherText is gather that also marks the fields that are NULL by the default words.
 func (f *fieldsOf) gatherText(spans []formats.Span, nulls []bool) {
 	const null, backslashN = 'N' | 'U'<<8 | 'L'<<16 | 'L'<<24, '\\' | 'N'<<8
-	text, ends, trim := f.text, f.ends, f.trim
+	f.gatherAsWritten(spans)
+	text, done := f.text, 0
 	spans, nulls = spans[:len(f.rows)], nulls[:len(f.rows)]
-	for i, row := range f.rows {
-		around := (*[2]uint32)(unsafe.Add(ends, uintptr(row)*4))
-		start, end := around[0]+1, around[1]-trim
+	if formats.UseAssembly {
+		done = markTextAVX2(f, spans, nulls)
+	}
+	for i := done; i < len(spans); i++ {
+		start, end := spans[i].Start, spans[i].End
 		head := binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(text, start))[:])
 		quoted := uint32(formats.Bit(byte(head) == '"'))
 		spans[i], nulls[i] = formats.Span{Start: start + quoted, End: end - quoted}, start == end
-		if head == null || uint16(head) == backslashN {
-			if word := &spans[i]; word.End-word.Start == 2+2*uint32(formats.Bit(head == null)) {
-				word.End, nulls[i] = word.Start, true
-			}
+		if head == null && end-start == 4 || uint16(head) == backslashN && end-start == 2 {
+			spans[i].End, nulls[i] = start, true
 		} else if byte(head) == 0 && end-start == 1 {
 			spans[i].End = start // bcp's empty string
 		}
@@ -69,14 +71,22 @@ func (f *fieldsOf) gatherText(spans []formats.Span, nulls []bool) {
 
 // appendBlank appends the rows whose field may be empty: it is short, and starts with nothing but a quote or a space.
 func (f *fieldsOf) appendBlank(found []int) []int {
+	for i := f.nextBlank(0); i < len(f.rows); i = f.nextBlank(i + 1) {
+		found = append(found, i)
+	}
+	return found
+}
+
+//go:noinline
+func (f *fieldsOf) nextBlank(from int) int {
 	text, ends, trim := f.text, f.ends, f.trim
-	for i, row := range f.rows {
+	for i, row := range f.rows[from:] {
 		around := (*[2]uint32)(unsafe.Add(ends, uintptr(row)*4))
 		start := around[0] + 1
 		// The length in a hidden row wraps around.
 		if length := around[1] - trim - start; length <= 2 && (length == 0 || *(*byte)(unsafe.Add(text, start)) <= '"') {
-			found = append(found, i)
+			return from + i
 		}
 	}
-	return found
+	return len(f.rows)
 }

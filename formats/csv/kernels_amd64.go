@@ -101,3 +101,11 @@ func flattenAVX2(ends, records []uint32, chunks []marks, base uint32, places *[2
 
 //go:noescape
 func validPrefixAVX2(text []byte) bool
+
+// The gathering kernels take the rows eight at a time, and return how many that covers.
+
+//go:noescape
+func gatherAsWrittenAVX2(f *fieldsOf, spans []formats.Span) int
+
+//go:noescape
+func markTextAVX2(f *fieldsOf, spans []formats.Span, nulls []bool) int

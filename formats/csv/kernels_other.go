@@ -2,7 +2,11 @@
 
 package csv
 
-import "unicode/utf8"
+import (
+	"unicode/utf8"
+
+	"github.com/factkey/factkey/formats"
+)
 
 func classify(out []marks, data []byte, from int, x syntax, state *scanState) {
 	classifyPlain(out, data, from, x, state)
@@ -15,3 +19,7 @@ func flatten(ends, records []uint32, chunks []marks, base uint32) int {
 func indexEscape(text []byte) int { return indexEscapePlain(text) }
 
 func validUTF8(text []byte) bool { return utf8.Valid(text) }
+
+func gatherAsWrittenAVX2(*fieldsOf, []formats.Span) int { return 0 }
+
+func markTextAVX2(*fieldsOf, []formats.Span, []bool) int { return 0 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/factkey/factkey/formats"
 )
 
 func TestKernelsAgreeWithTheirTwins(t *testing.T) {
@@ -35,6 +37,32 @@ func TestKernelsAgreeWithTheirTwins(t *testing.T) {
 		}
 		if !slices.Equal(positions(flatten), positions(flattenPlain)) {
 			t.Fatalf("seed %d: positions differ for %q", seed, data)
+		}
+	}
+}
+
+func TestGatheringAgreesWithItsTwin(t *testing.T) {
+	hadAssembly := formats.UseAssembly
+	defer func() { formats.UseAssembly = hadAssembly }()
+	for seed := range 300 {
+		random := seeded(seed)
+		b, data := block{ends: []uint32{1<<32 - 1}}, []byte{}
+		p := &plan{names: []string{"a", "b"}, syntax: syntax{delimiter: []byte(pick(random, ",", "||"))}}
+		for row := range 1 + random.IntN(50) {
+			data = append(data, pick(random, "", "NULL", "NULLS", `"NULL"`, `\N`, `\NN`, "N", "\x00", "\x00\x00", `""`, `"a"`, "text")...)
+			data = append(data, p.syntax.delimiter...)
+			b.rows, b.ends = append(b.rows, uint32(row)), append(b.ends, uint32(len(data)-1))
+		}
+		fields := b.column(append(data, make([]byte, chunkBytes)...), 0, p)
+		gather := func(useAssembly bool) ([]formats.Span, []bool) {
+			formats.UseAssembly = useAssembly
+			spans, nulls := make([]formats.Span, len(b.rows)), make([]bool, len(b.rows))
+			fields.gatherText(spans, nulls)
+			return spans, nulls
+		}
+		gotSpans, gotNulls := gather(hadAssembly)
+		if wantSpans, wantNulls := gather(false); !slices.Equal(gotSpans, wantSpans) || !slices.Equal(gotNulls, wantNulls) {
+			t.Fatalf("seed %d: the fields of %q differ", seed, data)
 		}
 	}
 }

@@ -99,11 +99,17 @@ func (e *Encoder) flatLevels(c *formats.Column) *formats.Leaf {
 		e.definitions = formats.Resize(e.definitions, c.Len)
 		l.Definition = e.definitions
 		fill(l.Definition[min(len(c.Nulls), c.Len):], 1)
-		for row, null := range c.Nulls[:min(len(c.Nulls), c.Len)] {
-			l.Definition[row] = int16(formats.Bit(!null))
-		}
+		setDefined(l.Definition, c.Nulls[:min(len(c.Nulls), c.Len)])
 	}
 	return l
+}
+
+//go:noinline
+func setDefined(levels []int16, nulls []bool) {
+	levels = levels[:len(nulls)]
+	for row, null := range formats.AsBytes(nulls)[:len(levels)] {
+		levels[row] = int16(null ^ 1)
+	}
 }
 
 // addLeaf encodes one chunk.
@@ -133,7 +139,7 @@ func (e *Encoder) presentValues(l *leaf, source *formats.Leaf) formats.Column {
 	v, levels, kept := &source.Values, source.Definition, &e.present
 	present := formats.Column{Len: v.Len, Data: v.Data, Dict: v.Dict}
 	if len(levels) > 0 {
-		present.Len = count(levels, l.maxDefinition)
+		present.Len = l.countDefined(levels)
 	}
 	switch {
 	case present.Len == 0:

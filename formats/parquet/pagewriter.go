@@ -1,10 +1,13 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"unsafe"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
+	"golang.org/x/sys/cpu"
 
 	"github.com/factkey/factkey/formats"
 )
@@ -88,13 +91,21 @@ func pageExtent(l *leaf, source *formats.Leaf, first, limit int) (entries, value
 	levels := source.Definition[first:]
 	for most := min(left, pageEntries); entries < most && values < limit; {
 		step := min(most-entries, limit-values)
-		values += count(levels[entries:entries+step], l.maxDefinition)
+		values += l.countDefined(levels[entries : entries+step])
 		entries += step
 	}
 	for ; first+entries < len(source.Repetition) && source.Repetition[first+entries] != 0; entries++ {
 		values += formats.Bit(levels[entries] == l.maxDefinition)
 	}
 	return entries, values
+}
+
+// countDefined returns how many definition levels are those of values.
+func (l *leaf) countDefined(levels []int16) int {
+	if l.maxDefinition == 1 {
+		return bytes.Count(formats.AsBytes(levels), []byte{1})
+	}
+	return count(levels, l.maxDefinition)
 }
 
 // levels adds n levels to the body. If there are none, each is implied.
@@ -129,11 +140,10 @@ func (w *pageWriter) plain(c *chunk, l *leaf, values *formats.Column, first, end
 		for i, value := range values.Ints[first:end] {
 			binary.LittleEndian.PutUint32(out[4*i:4*i+4], uint32(value))
 		}
+	case !cpu.IsBigEndian:
+		w.body = append(w.body, formats.AsBytes(values.Ints[first:end])...)
 	default:
-		out := grow(&w.body, 8*(end-first))
-		for i, value := range values.Ints[first:end] {
-			binary.LittleEndian.PutUint64(out[8*i:8*i+8], uint64(value))
-		}
+		w.body, _ = binary.Append(w.body, binary.LittleEndian, values.Ints[first:end]) // integers always fit
 	}
 	if c.codec == compress.Codecs.Snappy && (l.physical == typeBytes || l.physical == typeInt64) {
 		w.compressed = w.snappy.compress(w.compressed, w.body, start, l.physical == typeBytes)
@@ -143,20 +153,36 @@ func (w *pageWriter) plain(c *chunk, l *leaf, values *formats.Column, first, end
 }
 
 func appendPlainBytes(dst, data []byte, spans []formats.Span) []byte {
-	const block = 16 // short values move as one block, and the next value overwrites the excess
-	out, at := grow(&dst, plainSize(spans)+block), 0
-	for _, span := range spans {
-		start, n := int(span.Start), int(span.End-span.Start)
-		slot := out[at : at+4+block]
-		binary.LittleEndian.PutUint32(slot, uint32(n))
-		if n <= block && start+block <= len(data) {
-			*(*[block]byte)(slot[4:]) = [block]byte(data[start : start+block])
-		} else {
-			copy(out[at+4:], data[start:start+n])
+	out, at := grow(&dst, plainSize(spans)+plainBlock), 0
+	for len(spans) > 0 {
+		var done int
+		done, at = putShortValues(out, at, data, spans)
+		for spans = spans[done:]; len(spans) > 0 && (spans[0].Len() > plainBlock || int(spans[0].Start)+plainBlock > len(data)); spans = spans[1:] {
+			binary.LittleEndian.PutUint32(out[at:], spans[0].Len())
+			at += 4 + copy(out[at+4:], data[spans[0].Start:spans[0].End])
 		}
-		at += 4 + n
 	}
-	return dst[:len(dst)-block]
+	return dst[:len(dst)-plainBlock]
+}
+
+// plainBlock is moved for each short value, and the next value overwrites the excess.
+const plainBlock = 2 * formats.ShortText
+
+//go:noinline
+func putShortValues(out []byte, at int, data []byte, spans []formats.Span) (done, end int) {
+	type half = [formats.ShortText]byte
+	to, from, lastStart := unsafe.Pointer(unsafe.SliceData(out)), unsafe.Pointer(unsafe.SliceData(data)), len(data)-plainBlock
+	for i, span := range spans {
+		start, length := int(span.Start), int(span.Len())
+		if length > plainBlock || start > lastStart {
+			return i, at
+		}
+		binary.LittleEndian.PutUint32((*[4]byte)(unsafe.Add(to, at))[:], uint32(length))
+		*(*half)(unsafe.Add(to, at+4)) = *(*half)(unsafe.Add(from, start))
+		*(*half)(unsafe.Add(to, at+4+formats.ShortText)) = *(*half)(unsafe.Add(from, start+formats.ShortText))
+		at += 4 + length
+	}
+	return len(spans), at
 }
 
 // appendPage appends the page that was last compressed.

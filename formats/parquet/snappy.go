@@ -14,7 +14,7 @@ import (
 // first bytes of a code. The encoders here look for just that, with one probe for each value, and
 // are used where a sample shows that they come close to the general encoder's size.
 const (
-	snappySampleBytes = 32 << 10 // or a sixteenth of a small page
+	snappySampleBytes = 16 << 10 // or a sixteenth of a small page
 	snappyLeastBytes  = 32 << 10 // of a page, for sampling to pay
 	snappySlackShare  = 16       // of the general encoder's size, 1/16 more is accepted
 	snappyMaxOffset   = 1<<16 - 1
@@ -51,6 +51,8 @@ func (s *valueSnappy) compress(scratch, body []byte, start int, withLengths bool
 			scratch = s.run(encode, scratch[:0], sample, keyBytes)
 			if len(scratch) < best {
 				best, s.keyBytes = len(scratch), keyBytes
+			} else if s.keyBytes > 0 && len(scratch) > best {
+				break // longer keys only do worse
 			}
 		}
 	}

@@ -95,13 +95,39 @@ func (w *Writer) start() {
 	}
 }
 
+// paddedFrom is the size of a row group that zeros follow up to a whole disk page. The next can then
+// go to the disk without being copied. The format allows gaps, and parquet-java leaves them too.
+const paddedFrom = 1 << 20
+
 // Append writes the next row group, unless it has no rows. It does not release g.
 func (w *Writer) Append(g *RowGroup) error {
+	if w.enter(g) {
+		w.write(g.data)
+	}
+	return w.err
+}
+
+// Give is Append for a row group that is of no more use. It releases g.
+func (w *Writer) Give(g *RowGroup) error {
+	if !w.enter(g) {
+		g.Release()
+		return w.err
+	}
+	if len(g.data) >= paddedFrom {
+		g.data = append(g.data, make([]byte, -(w.offset+int64(len(g.data)))&(formats.DiskPage-1))...)
+	}
+	w.offset += int64(len(g.data))
+	w.err = formats.Give(w.out, g.data, g.Release)
+	return w.err
+}
+
+// enter adds a row group to the footer, and reports whether its bytes are to follow.
+func (w *Writer) enter(g *RowGroup) bool {
 	if w.err == nil && len(g.chunks) != len(w.schema.leaves) {
 		w.err = errMisuse("a row group has %d of %d primitive columns", len(g.chunks), len(w.schema.leaves))
 	}
 	if w.err != nil || g.rows == 0 {
-		return w.err
+		return false
 	}
 	w.start()
 	t := &w.groups
@@ -120,8 +146,7 @@ func (w *Writer) Append(g *RowGroup) error {
 	t.end()
 	w.rows += int64(g.rows)
 	w.groupCount++
-	w.write(g.data)
-	return w.err
+	return w.err == nil
 }
 
 // write appends a ColumnChunk whose row group starts at base.

@@ -10,17 +10,18 @@ import (
 	"syscall"
 	"unsafe"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/factkey/factkey/formats"
 )
 
 const (
 	blockBytes = 2 << 20
-	// alignment suits the direct writes of every common disk, in memory and in the file.
-	alignment = 4096
+	alignment  = formats.DiskPage
 	// Below directBytes, a direct write saves less than it costs.
 	directBytes = 128 << 10
-	// queuedBlocks lets the work go on while the disk pauses for a sync.
-	queuedBlocks = 8
+	// queuedBytes lets the work go on while the disk pauses for a sync.
+	queuedBytes = 16 << 20
 	// syncBytes is how much is written between syncs. A disk with a cache of its own would otherwise
 	// do much of its work only at the end, while the cores are idle.
 	syncBytes = 16 << 20
@@ -29,8 +30,8 @@ const (
 // blocks holds empty aligned blocks. Only the part of one that was used takes memory.
 var blocks formats.Pool[[]byte]
 
-// queued counts the blocks that wait for the disk, over all files, so that a slow disk does not cost more memory.
-var queued = make(chan struct{}, queuedBlocks)
+// queued counts the bytes that wait for the disk, over all files, so that a slow disk does not cost more memory.
+var queued = semaphore.NewWeighted(queuedBytes)
 
 func newBlock() []byte {
 	if block := *blocks.Get(); block != nil {
@@ -41,7 +42,13 @@ func newBlock() []byte {
 	return memory[skip : skip : skip+blockBytes]
 }
 
-func freeBlock(block []byte) { blocks.Put(new(block[:0])) }
+// pending is bytes on their way to the disk.
+type pending struct {
+	data    []byte
+	release func()
+}
+
+func (p pending) weight() int64 { return min(int64(len(p.data)), queuedBytes) }
 
 // localWriter fills one block while those before it go to the disk. Where the system allows,
 // blocks go past the page cache: the file must be synced anyway, and filling the cache with it
@@ -51,9 +58,10 @@ type localWriter struct {
 	name  string
 	file  *os.File
 	block []byte
+	size  int64 // so far
 
 	// queue is nil until a block is full.
-	queue  chan []byte
+	queue  chan pending
 	sender sync.WaitGroup
 	// failure is the first error of a write or a sync. A later sync would not report it again.
 	failure atomic.Pointer[error]
@@ -69,6 +77,7 @@ func (w *localWriter) Write(data []byte) (int, error) {
 	if w.store.isUnsynced {
 		return w.file.Write(data)
 	}
+	w.size += int64(len(data))
 	for done := 0; done < len(data); {
 		if w.block == nil {
 			w.block = newBlock()
@@ -81,15 +90,40 @@ func (w *localWriter) Write(data []byte) (int, error) {
 		if err := w.err(); err != nil {
 			return 0, err
 		}
-		if w.queue == nil {
-			w.queue = make(chan []byte, queuedBlocks)
-			w.sender.Go(w.sendQueue)
-		}
-		queued <- struct{}{}
-		w.queue <- w.block
-		w.block = nil
+		w.enqueue(w.takeBlock())
 	}
 	return len(data), nil
+}
+
+// Take implements formats.Taker.
+func (w *localWriter) Take(data []byte, release func()) error {
+	isAligned := (uintptr(unsafe.Pointer(unsafe.SliceData(data)))|uintptr(len(data))|uintptr(w.size))%alignment == 0
+	if w.store.isUnsynced || len(data) < directBytes || !isAligned {
+		defer release()
+		_, err := w.Write(data)
+		return err
+	}
+	if w.block != nil {
+		w.enqueue(w.takeBlock())
+	}
+	w.size += int64(len(data))
+	w.enqueue(pending{data, release})
+	return w.err()
+}
+
+func (w *localWriter) takeBlock() pending {
+	block := w.block
+	w.block = nil
+	return pending{block, func() { blocks.Put(new(block[:0])) }}
+}
+
+func (w *localWriter) enqueue(p pending) {
+	if w.queue == nil {
+		w.queue = make(chan pending, queuedBytes/directBytes)
+		w.sender.Go(w.sendQueue)
+	}
+	_ = queued.Acquire(context.Background(), p.weight()) // only a context can fail it
+	w.queue <- p
 }
 
 func (w *localWriter) fail(err error) {
@@ -106,9 +140,9 @@ func (w *localWriter) err() error {
 }
 
 func (w *localWriter) sendQueue() {
-	for block := range w.queue {
-		w.send(block)
-		<-queued
+	for p := range w.queue {
+		w.send(p)
+		queued.Release(p.weight())
 		if w.offset-w.syncedTo >= syncBytes && w.isSyncing.CompareAndSwap(false, true) {
 			w.syncedTo = w.offset
 			w.syncer.Go(func() {
@@ -128,9 +162,9 @@ func (w *localWriter) drain() {
 	}
 }
 
-func (w *localWriter) send(block []byte) {
-	defer freeBlock(block)
-	rest := block
+func (w *localWriter) send(p pending) {
+	defer p.release()
+	block, rest := p.data, p.data
 	if whole := len(block) &^ (alignment - 1); w.err() == nil && whole >= directBytes && w.setDirect(true) {
 		err := w.writeOut(block[:whole])
 		if !errors.Is(err, syscall.EINVAL) {
@@ -166,9 +200,8 @@ func (w *localWriter) setDirect(on bool) bool {
 
 func (w *localWriter) flush() error {
 	w.drain()
-	if block := w.block; block != nil {
-		w.block = nil
-		w.send(block)
+	if w.block != nil {
+		w.send(w.takeBlock())
 	}
 	w.syncer.Wait()
 	return w.err()

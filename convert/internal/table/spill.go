@@ -59,8 +59,7 @@ func (p *partitioner) spill(at int, folders []string, g *gatherer) (err error) {
 	if err != nil {
 		return err
 	}
-	defer group.Release()
-	return p.spills[at].writer.Append(group)
+	return p.spills[at].writer.Give(group)
 }
 
 // drain partitions the rows of a spill and returns their files.

@@ -254,9 +254,8 @@ func (w *Writer) create(ctx context.Context, partition string) (*file, error) {
 }
 
 func (f *file) append(group *parquet.RowGroup, rows int) error {
-	defer group.Release()
 	f.rows += int64(rows)
-	return f.parquet.Append(group)
+	return f.parquet.Give(group)
 }
 
 func (f *file) finish() (txlog.File, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/factkey/factkey/convert/internal/sealed"
+	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/store"
 )
 
@@ -61,9 +62,19 @@ func (w *Work) Stage(ctx context.Context, path string) (*StagedFile, error) {
 
 // Write implements io.Writer.
 func (f *StagedFile) Write(data []byte) (int, error) {
+	f.count(data)
+	return f.writer.Write(data)
+}
+
+// Take implements formats.Taker.
+func (f *StagedFile) Take(data []byte, release func()) error {
+	f.count(data)
+	return formats.Give(f.writer, data, release)
+}
+
+func (f *StagedFile) count(data []byte) {
 	_, _ = f.hasher.Write(data) // a hash never fails
 	f.file.Size += int64(len(data))
-	return f.writer.Write(data)
 }
 
 // Finish makes the file durable, and describes it. load is empty for rows that come from none.

@@ -42,3 +42,44 @@ next:
 	VMOVDQU Y5, 32(DI)
 	VZEROUPPER
 	RET
+
+// func packShortAVX2(dst []byte, at int, src []byte, spans []Span) (done, end int)
+TEXT ·packShortAVX2(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), DI
+	MOVQ dst_len+8(FP), R12
+	SUBQ $32, R12
+	MOVQ at+24(FP), DX
+	MOVQ src_base+32(FP), SI
+	MOVQ src_len+40(FP), R13
+	SUBQ $32, R13
+	MOVQ spans_base+56(FP), BX
+	MOVQ spans_len+64(FP), CX
+	XORL AX, AX
+	JMP  more
+
+next:
+	MOVL       (BX)(AX*8), R8
+	MOVL       4(BX)(AX*8), R9
+	SUBL       R8, R9
+	CMPL       R9, $32
+	JHI        done
+	CMPQ       R8, R13
+	JGT        done
+	CMPQ       DX, R12
+	JGT        done
+	VMOVDQU    (SI)(R8*1), Y0
+	VMOVDQU    Y0, (DI)(DX*1)
+	MOVL       DX, (BX)(AX*8)
+	ADDQ       R9, DX
+	MOVL       DX, 4(BX)(AX*8)
+	INCQ       AX
+
+more:
+	CMPQ AX, CX
+	JLT  next
+
+done:
+	MOVQ AX, done+80(FP)
+	MOVQ DX, end+88(FP)
+	VZEROUPPER
+	RET

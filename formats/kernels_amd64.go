@@ -4,3 +4,6 @@ package formats
 //
 //go:noescape
 func rangeAVX2(values []int64, bounds *[8]int64)
+
+//go:noescape
+func packShortAVX2(dst []byte, at int, src []byte, spans []Span) (done, end int)
