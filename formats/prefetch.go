@@ -14,7 +14,7 @@ func Prefetch[T any, I int32 | uint32](s []T, indexes []I, reach int) {
 	if len(memory) < cached {
 		return
 	}
-	size, lasts := uint64(len(memory)/len(s)), memory[min(reach-1, len(memory)):]
+	size, lasts := uint64(len(memory)/len(s)), memory[min(max(reach-1, 0), len(memory)):]
 	firsts := memory[:len(lasts)]
 	var loaded byte
 	for _, index := range indexes {
@@ -35,9 +35,12 @@ func PrefetchAll[T any](s []T) {
 	runtime.KeepAlive(loaded)
 }
 
-// PrefetchFor is PrefetchAll if so many reads at random would meet most of s anyway.
-func PrefetchFor[T any](s []T, reads int) {
-	if len(AsBytes(s)) <= reads*cacheLine/2 {
+// PrefetchFor is PrefetchAll if that costs less than so many misses at random, and reports whether it does.
+func PrefetchFor[T any](s []T, reads int) bool {
+	const linesPerMiss = 3
+	isCheaper := len(AsBytes(s)) <= reads*linesPerMiss*cacheLine
+	if isCheaper {
 		PrefetchAll(s)
 	}
+	return isCheaper
 }

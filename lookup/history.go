@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/factkey/factkey/formats"
 )
@@ -44,7 +45,7 @@ func (h *History) versionsOf(leader int32) []Version {
 // resolve turns leaders into the rows that serve at the times.
 func (x *Index) resolve(m *Matches, when When) {
 	formats.PrefetchFor(x.Starts, len(m.Rows))
-	formats.PrefetchFor(x.Versions, len(m.Rows))
+	isCached := formats.PrefetchFor(x.Versions, len(m.Rows))
 	for from := 0; from < len(m.Rows); from += blockRows {
 		block := m.Rows[from:min(from+blockRows, len(m.Rows))]
 		times, at, left := m.times[:len(block)], m.places[:len(block)], m.words[:len(block)]
@@ -56,7 +57,11 @@ func (x *Index) resolve(m *Matches, when When) {
 				}
 			}
 		}
-		for longest := x.findVersions(block, at, left); longest > 1; longest -= longest / 2 {
+		longest := x.findVersions(block, at, left)
+		if !isCached {
+			formats.Prefetch(x.Versions, at, min(int(longest), 3)*int(unsafe.Sizeof(Version{})))
+		}
+		for ; longest > 1; longest -= longest / 2 {
 			narrow(x.Versions, times, at, left)
 		}
 		for i := 0; i < len(block); i++ {

@@ -43,10 +43,13 @@ func (d *Dimension) Use(rows []int32, when lookup.When) {
 func (m *members) usePeriods(rows []int32, when lookup.When) {
 	var times [64]int64
 	periods := m.periods
-	formats.PrefetchFor(periods, len(rows))
+	isCached := formats.PrefetchFor(periods, len(rows))
 	for from := 0; from < len(rows); from += len(times) {
 		block := rows[from:min(from+len(times), len(rows))]
 		when.Fill(times[:len(block)], from)
+		if !isCached {
+			formats.Prefetch(periods, block, 1)
+		}
 		var fresh uint64
 		for i, row := range block {
 			sign := row >> 31
