@@ -10,12 +10,14 @@ import (
 
 // SplitOptions say how PlanTasks divides a batch.
 type SplitOptions struct {
-	// Tasks is the most tasks to make. A task is some whole files, so there may be fewer. The default is 1.
+	// Tasks is the most tasks to make. Small files are not divided, so there may be fewer. The default is 1.
 	Tasks int
 	// ReadAll finds undeclared CSV types from every row, and repeated files from every byte.
 	// Otherwise the plan guesses, and a step that finds a guess wrong fails and says so. A fact
 	// with `bad_rows: reject` is always read whole, since its bad values are expected.
 	ReadAll bool
+	// PieceBytes is the least size of the pieces into which a large file is divided; 0 means 512 MiB.
+	PieceBytes int64
 }
 
 // TaskPlan describes a batch that was split.
@@ -31,7 +33,8 @@ type TaskPlan struct {
 // Run: PlanTasks; ScanTask for each task; IssueKeys; ConvertTask for each task; CommitTasks. The
 // steps share only the output's store, and each can be repeated.
 func PlanTasks(ctx context.Context, j *job.Job, o Options, split SplitOptions) (TaskPlan, error) {
-	planned, err := engine.PlanTasks(ctx, j, o.forEngine(), cmp.Or(split.Tasks, 1), split.ReadAll)
+	split.Tasks = cmp.Or(split.Tasks, 1)
+	planned, err := engine.PlanTasks(ctx, j, o.forEngine(), engine.SplitOptions(split))
 	return TaskPlan(planned), err
 }
 

@@ -81,7 +81,8 @@ func scheduled(random *rand.Rand, split convert.SplitOptions) command {
 			}
 		}
 		if err != nil && !split.ReadAll && strings.Contains(err.Error(), "--read-all") {
-			return scheduled(random, convert.SplitOptions{Tasks: split.Tasks, ReadAll: true})(ctx, j, planning)
+			split.ReadAll = true
+			return scheduled(random, split)(ctx, j, planning)
 		} else if err != nil {
 			return nil, err
 		}

@@ -25,7 +25,7 @@ type splitStep struct {
 
 func splitSteps() []splitStep {
 	return []splitStep{
-		{"plan", []string{"JOB"}, []string{"tasks", "read-all", "full-refresh", "retry-rejected", "fact", "accept"}, planTasks},
+		{"plan", []string{"JOB"}, []string{"tasks", "piece-bytes", "read-all", "full-refresh", "retry-rejected", "fact", "accept"}, planTasks},
 		{"scan", []string{"JOB", "TASK"}, nil, oneTask(convert.ScanTask)},
 		{"issue", []string{"JOB"}, nil, func(c *cli.Context, _ string) error { return withJob(c, convert.IssueKeys) }},
 		{"convert", []string{"JOB", "TASK"}, nil, oneTask(convert.ConvertTask)},
@@ -46,7 +46,8 @@ repeated. Tasks are numbered from 0, and those of one step may run at once on an
   factkey split commit job.yaml            publish the batch; takes --json and --quiet`,
 		Flags: slices.DeleteFunc(batchFlags(
 			switchFlag("verify", "commit: recompute the batch in SQL, and publish it only if the two agree"),
-			&cli.IntFlag{Name: "tasks", Usage: "plan: make at most `N` tasks, each of whole files", DefaultText: "none", Base: 10},
+			&cli.IntFlag{Name: "tasks", Usage: "plan: make at most `N` tasks", DefaultText: "none", Base: 10},
+			&cli.Int64Flag{Name: "piece-bytes", Usage: "plan: divide large files into pieces of at least `N` bytes", DefaultText: "512 MiB", Base: 10},
 			&cli.StringSliceFlag{Name: "accept", Usage: "plan: take this once an extract of `DIMENSION` that is past max_lost, or a re-encoded file of held or rejected rows"},
 			switchFlag("read-all", "plan: find undeclared CSV types and repeated files from every row"),
 			switchFlag("retry-rejected", "plan: try the rejected rows again, as held ones are"),
@@ -91,7 +92,7 @@ func (s splitStep) checkLine(c *cli.Context, steps []splitStep) error {
 }
 
 func planTasks(c *cli.Context, _ string) error {
-	split := convert.SplitOptions{Tasks: c.Int("tasks"), ReadAll: c.Bool("read-all")}
+	split := convert.SplitOptions{PieceBytes: c.Int64("piece-bytes"), Tasks: c.Int("tasks"), ReadAll: c.Bool("read-all")}
 	if split.Tasks < 1 {
 		return fault.New(fault.Usage, "split plan needs the number of tasks").Fix("give --tasks N, with N at least 1")
 	}

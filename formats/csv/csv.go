@@ -77,6 +77,7 @@ type File struct {
 	lastLine   Line
 	windows    *windows // nil if the file is read in order
 	addedBytes int      // see AddToRows
+	stopsShort bool     // the source is a piece that ends before the file does
 }
 
 // Open reads as much of r as it takes to find the header. The name serves error messages.

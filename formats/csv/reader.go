@@ -119,6 +119,7 @@ func (f *File) Read(columns []int, fields []formats.Field) formats.Reader {
 		source:     f.source,
 		dialect:    &f.dialect,
 		options:    o,
+		finished:   f.stopsShort,
 		splitBytes: min(cmp.Or(max(o.SplitBytes, 0), usualSplitBytes(o.SizeHint)), maxSplitBytes),
 		maxRows:    max(1, min(maxSplitRows, maxSplitCells/max(1, len(f.names)), formats.SplitBytes/max(1, f.addedBytes))),
 	}

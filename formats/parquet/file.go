@@ -70,6 +70,12 @@ func (f *File) Fields() []formats.Field { return f.fields }
 // Rows returns the number of rows.
 func (f *File) Rows() int64 { return f.rows }
 
+// RowGroups returns the number of row groups that have rows.
+func (f *File) RowGroups() int { return len(f.groups) }
+
+// KeepRowGroups has Read give only some of them.
+func (f *File) KeepRowGroups(from, to int) { f.groups = f.groups[from:to] }
+
 func (f *File) readAt(buffer []byte, offset int64) error {
 	n, err := f.source.ReadAt(buffer, offset)
 	switch {

@@ -28,7 +28,7 @@ func (t *Table) ReadFor(demand formats.Demand, fields []formats.Field, skip int6
 	if t.IsCSV() && t.own == 0 {
 		return noRows{}, nil
 	}
-	r := &adapter{table: t, skip: skip, outputs: make([]output, len(fields))}
+	r := &adapter{table: t, skip: skip, passed: t.recordsBefore, outputs: make([]output, len(fields))}
 	var (
 		columns []int
 		asked   []formats.Field

@@ -26,6 +26,8 @@ type Table struct {
 	index  map[string]int  // the position of each, by NameKey
 
 	parquet typedFile
+	// recordsBefore counts those before the piece that is read.
+	recordsBefore int64
 
 	csv    *csv.File
 	stream io.ReadCloser

@@ -61,7 +61,7 @@ func IssueKeys(ctx context.Context, j *job.Job, o Options) error {
 			}
 			found = append(found, note.Inputs...)
 		}
-		issued, outcome, err := s.loads(work).Issue(ctx, found)
+		issued, outcome, err := s.loads(txlog.NewDryWork(s.command.workspace.Output)).Issue(ctx, found)
 		if err := cmp.Or(err, refuseShortcut(outcome)); err != nil {
 			return err
 		}

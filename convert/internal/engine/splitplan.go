@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -37,17 +38,30 @@ type Planned struct {
 	Notices             []string
 }
 
-// PlanTasks stores the plan of a batch of at most so many tasks. With readAll it takes no shortcut.
-func PlanTasks(ctx context.Context, j *job.Job, o Options, tasks int, readAll bool) (planned Planned, err error) {
-	if tasks < 1 || o.DryRun {
+// SplitOptions are those of package convert.
+type SplitOptions struct {
+	Tasks      int
+	ReadAll    bool
+	PieceBytes int64
+}
+
+// defaultPieceBytes keeps a piece worth the dimensions that its task must load, and the search for its bounds.
+const defaultPieceBytes = 512 << 20
+
+// PlanTasks stores the plan of a batch.
+func PlanTasks(ctx context.Context, j *job.Job, o Options, split SplitOptions) (planned Planned, err error) {
+	if split.PieceBytes < 0 {
+		return planned, fault.New(fault.Usage, "the size of a piece is %d", split.PieceBytes).Fix("give 1 or more bytes")
+	}
+	if split.Tasks < 1 || o.DryRun {
 		return planned, fault.New(fault.Usage, "a split batch needs at least one task, and cannot be a dry run")
 	}
 	shortcuts := plan.AllShortcuts
-	if readAll {
+	if split.ReadAll {
 		shortcuts = 0
 	}
 	s, err := batchCommand(ctx, j, o, func(c *command) error {
-		stored, err := c.planTasks(ctx, tasks, shortcuts)
+		stored, err := c.planTasks(ctx, split, shortcuts)
 		if err != nil {
 			return err
 		}
@@ -61,7 +75,7 @@ func PlanTasks(ctx context.Context, j *job.Job, o Options, tasks int, readAll bo
 	return planned, err
 }
 
-func (c *command) planTasks(ctx context.Context, tasks int, shortcuts plan.Shortcuts) (*taskPlan, error) {
+func (c *command) planTasks(ctx context.Context, split SplitOptions, shortcuts plan.Shortcuts) (*taskPlan, error) {
 	w := c.workspace
 	chosen, err := plan.Chosen(w.Job, c.options.Facts)
 	if err != nil {
@@ -91,16 +105,23 @@ func (c *command) planTasks(ctx context.Context, tasks int, shortcuts plan.Short
 	if err != nil {
 		return nil, err
 	}
-	var sizes []int64
+	var total int64
 	for _, f := range p.Facts {
 		if err := cmp.Or(f.Fault, refuseChainedInference(w.Job, f)); err != nil {
 			return nil, err
 		}
 		for _, input := range f.Inputs {
-			sizes = append(sizes, input.Size)
+			total += input.Size
 		}
 	}
-	stored := &taskPlan{Time: w.Time, Fingerprint: planFingerprint(w, dimensions), Batch: p, Tasks: divide(sizes, tasks), Accept: c.options.Accept}
+	piecesOf := func(size int64) int {
+		shares := math.Round(float64(size) / float64(total+1) * float64(split.Tasks))
+		return int(min(int64(shares), size/cmp.Or(split.PieceBytes, defaultPieceBytes)))
+	}
+	if err := load.New(w, p, dimensions, c.work, load.Options{}).Divide(ctx, piecesOf); err != nil {
+		return nil, err
+	}
+	stored := &taskPlan{Time: w.Time, Fingerprint: planFingerprint(w, dimensions), Batch: p, Tasks: divide(sizesOf(p), split.Tasks), Accept: c.options.Accept}
 	data, err := json.Marshal(stored)
 	stored.ID = sealed.Digest(data)[:16]
 	return stored, err
@@ -123,7 +144,19 @@ func planFingerprint(w *workspace.Workspace, dimensions *dimension.Set) string {
 	return fingerprint
 }
 
-// divide makes at most n tasks of about equal size from a run of files.
+// sizesOf returns the size of each input, or of each of its pieces.
+func sizesOf(p *plan.Batch) (sizes []int64) {
+	for _, f := range p.Facts {
+		for _, input := range f.Inputs {
+			for range input.Pieces() {
+				sizes = append(sizes, input.Size/int64(input.Pieces()))
+			}
+		}
+	}
+	return sizes
+}
+
+// divide makes at most n tasks of about equal size from a run of files and pieces.
 func divide(sizes []int64, n int) (tasks []load.Task) {
 	var total, done float64
 	for _, size := range sizes {

@@ -68,6 +68,7 @@ type load struct {
 	receipt txlog.Receipt
 	// isReused says that an earlier run did the work.
 	isReused bool
+	piece    *piece // nil if it reads its whole input
 }
 
 func (l *load) isRetry() bool { return l.input.RetryOf != "" }

@@ -11,7 +11,7 @@ import (
 // others go into its receipt, since a control file can change between attempts, and cover several tasks' files.
 func (p *pipeline) measure(f *openFile) error {
 	check, l := p.fact.plan.Control, f.load
-	if check == nil || l.isRetry() || l.input.LacksTrailer && p.fact.plan.Settings.Control.IsTrailer() && f.input.LastLine().Number == 0 {
+	if check == nil || l.isRetry() || l.pauses() || l.input.LacksTrailer && p.fact.plan.Settings.Control.IsTrailer() && f.input.LastLine().Number == 0 {
 		return nil
 	}
 	// A pass uses every thread, so several at once would only take more memory.

@@ -62,6 +62,7 @@ func (p *pipeline) open(f *openFile) (err error) {
 	if f.input, err = source.Open(p.ctx, l.input.File, options); err != nil {
 		return err
 	}
+	f.resume()
 	if !l.isRetry() {
 		if err := p.fact.plan.CheckHeader(l.input.File, f.input.Fields()); err != nil {
 			return err
@@ -70,7 +71,7 @@ func (p *pipeline) open(f *openFile) (err error) {
 			f.hasher = resend.NewHasher(l.input.Name, p.fact.plan.FileValues(l.input.Name), p.fact.plan.UnderFirstNames(fields))
 		}
 		f.content = sync.OnceValues(f.input.Content)
-		if !f.input.IsCSV() {
+		if !f.input.IsCSV() && !l.pauses() {
 			// Parquet is hashed by a pass of its own, which need not wait for the conversion. identify gets the result.
 			p.finishing.Go(func() { _ = flow.Guard(func() error { _, err := f.content(); return err }) })
 		}
@@ -135,9 +136,11 @@ func (p *pipeline) finish(f *openFile) error {
 	return err
 }
 
-// identify records the content of the input that a load has read.
+// identify records the content of the input that a load has read, or how far it has got.
 func (p *pipeline) identify(f *openFile) error {
-	if l := f.load; !l.isRetry() {
+	if l := f.load; l.pauses() {
+		f.pause()
+	} else if !l.isRetry() {
 		content, err := f.content()
 		if err != nil {
 			return err

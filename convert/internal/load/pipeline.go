@@ -186,7 +186,7 @@ func (p *pipeline) resolve(w *worker) error {
 		return nil
 	}
 	receipt.Members = p.batch.dimensions.TakeJournal()
-	if w.file.load.isRetry() {
+	if l := w.file.load; l.isRetry() || l.pauses() {
 		return nil
 	}
 	return w.file.bad.check(p.fact.plan.Settings.MaxBadRows, record.Counts.Read)

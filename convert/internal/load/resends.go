@@ -27,11 +27,14 @@ func (p *pipeline) watchRecords(w *worker) {
 	}
 	if f.watch == nil {
 		f.watch = p.batch.samples(p.fact).Watch()
+		if piece := f.load.piece; piece != nil {
+			f.watch.Add(piece.before.Witnesses)
+		}
 	}
 	if w.size > 0 {
 		f.watch.Add(w.hashes)
 	}
-	if w.isLast {
+	if w.isLast && !f.load.pauses() {
 		receipt := &f.load.receipt
 		receipt.Load.Sample, receipt.Repeats = f.watch.Sample(), f.watch.Repeated()
 		p.batch.indexSample(p.fact, f.load, receipt.Load.Sample)

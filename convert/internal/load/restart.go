@@ -35,6 +35,11 @@ func (b *Batch) reuse(ctx context.Context, f *factLoads, receipts map[string]*tx
 		l.receipt = *receipt
 		b.reusedFacts = append(b.reusedFacts, slices.DeleteFunc(slices.Clone(receipt.Files), isNoFact)...)
 		l.isReused = !b.work.Owns(receipt)
+		if receipt.Piece != nil {
+			watch := b.samples(f).Watch()
+			watch.Add(receipt.Piece.Witnesses)
+			l.receipt.Repeats = watch.Repeated()
+		}
 		b.indexSample(f, l, receipt.Load.Sample)
 		f.addMisses(receipt.Misses)
 		if err := b.pass(l); err != nil {
@@ -105,5 +110,9 @@ func (b *Batch) restamp(ctx context.Context, f *factLoads, l *load) error {
 // target says where a load's files in one area go.
 func (b *Batch) target(f *factLoads, l *load, area txlog.Area) table.Target {
 	id := l.receipt.Load.ID
-	return table.Target{Work: b.work, Load: id, Path: table.PathIn(area.Folder(f.plan.Name), id), Threads: b.workspace.Threads}
+	name := id
+	if l.pauses() && area == txlog.Facts {
+		name = txlog.PieceName(id, l.piece.number)
+	}
+	return table.Target{Work: b.work, Load: id, Path: table.PathIn(area.Folder(f.plan.Name), name), Threads: b.workspace.Threads}
 }

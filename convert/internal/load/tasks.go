@@ -15,10 +15,10 @@ import (
 // The loads of a batch can be shared among processes. What one load needs of those before it, the
 // keys that they issued and its own position, comes from a scan that writes nothing.
 
-// Task is a run of the batch's loads, counted over all its facts.
+// Task is a run of the batch's inputs and their pieces, counted over all its facts.
 type Task struct{ From, To int }
 
-// Scanned is what a scan found in one input.
+// Scanned is what a scan found in one input or piece.
 type Scanned struct {
 	Load *txlog.Load `json:"load"`
 	// Members are the missing members that no earlier input of the task has, as a journal.
@@ -26,6 +26,9 @@ type Scanned struct {
 	// Repeats is that of the receipt, as far as one task can tell.
 	Repeats []string      `json:"repeats,omitempty"`
 	Totals  *txlog.Totals `json:"totals,omitempty"`
+	Piece   *txlog.Piece  `json:"piece,omitempty"`
+	// HasFault says that the data of a piece stopped the task. Nothing else is then set.
+	HasFault bool `json:"has_fault,omitempty"`
 }
 
 // Issued is what the tasks need of each other's inputs.
@@ -35,48 +38,83 @@ type Issued struct {
 	Starts map[string]Position `json:"starts"`
 	// Samples gives the sample of each load's records, by its ID.
 	Samples map[string]resend.Sample `json:"samples"`
+	// Divided has the divided inputs, by the IDs of their loads.
+	Divided map[string]Divided `json:"divided,omitempty"`
 }
 
-// eachShare calls do with the loads of each fact that belong to a task, until a shortcut fails.
-func (b *Batch) eachShare(task Task, do func(f *factLoads, share []*load) (Outcome, error)) (Outcome, error) {
+// share is what a task takes through one pipeline: some whole inputs of a fact, or one piece of a divided input.
+type share struct {
+	fact  *factLoads
+	loads []*load
+	piece int // from 0
+}
+
+func (s share) isPiece() bool { return len(s.loads[0].input.Bounds) > 0 }
+
+func (b *Batch) sharesOf(task Task) (shares []share) {
 	before := 0
 	for _, f := range b.facts {
-		clamp := func(n int) int { return min(max(n-before, 0), len(f.loads)) }
-		if share := f.loads[clamp(task.From):clamp(task.To)]; len(share) > 0 {
-			if outcome, err := do(f, share); err != nil || outcome.Failed != 0 {
-				return outcome, err
+		for _, l := range f.loads {
+			for i := max(0, task.From-before); i < min(l.input.Pieces(), task.To-before); i++ {
+				next := share{f, []*load{l}, i}
+				if last := len(shares) - 1; last >= 0 && shares[last].fact == f && !shares[last].isPiece() && !next.isPiece() {
+					shares[last].loads = append(shares[last].loads, l)
+				} else {
+					shares = append(shares, next)
+				}
 			}
+			before += l.input.Pieces()
 		}
-		before += len(f.loads)
 	}
-	return Outcome{}, nil
+	return shares
 }
 
 // Scan looks up a task's rows without writing them.
-func (b *Batch) Scan(ctx context.Context, task Task) (found []Scanned, _ Outcome, _ error) {
-	outcome, err := b.eachShare(task, func(f *factLoads, share []*load) (Outcome, error) {
-		outcome, err := b.convert(ctx, f, share, plan.Tables{})
-		for _, l := range share {
-			found = append(found, Scanned{l.receipt.Load, l.receipt.Members, l.receipt.Repeats, l.receipt.Totals})
+func (b *Batch) Scan(ctx context.Context, task Task) (found []Scanned, outcome Outcome, err error) {
+	for _, s := range b.sharesOf(task) {
+		if s.isPiece() {
+			var scan Scanned
+			scan, outcome, err = b.scanPiece(ctx, s.fact, s.loads[0], s.piece)
+			found = append(found, scan)
+		} else {
+			outcome, err = b.convert(ctx, s.fact, s.loads, plan.Tables{})
+			for _, l := range s.loads {
+				found = append(found, scannedOf(l))
+			}
 		}
-		return outcome, err
-	})
+		if err != nil || outcome.Failed != 0 || found[len(found)-1].HasFault {
+			break
+		}
+	}
 	return found, outcome, err
 }
 
+func scannedOf(l *load) Scanned {
+	r := l.receipt
+	return Scanned{Load: r.Load, Members: r.Members, Repeats: r.Repeats, Totals: r.Totals, Piece: r.Piece}
+}
+
 // Issue gives keys to the members that the scans of all loads found, in order. A batch that is
-// bound to fail does so here, before anything is converted.
+// bound to fail does so here, before anything is converted. Its work must be dry.
 func (b *Batch) Issue(ctx context.Context, found []Scanned) (*Issued, Outcome, error) {
-	issued := &Issued{Starts: map[string]Position{}, Samples: map[string]resend.Sample{}}
+	issued := &Issued{Starts: map[string]Position{}, Samples: map[string]resend.Sample{}, Divided: map[string]Divided{}}
 	for _, f := range b.facts {
 		b.startFact(f)
 		for _, l := range f.loads {
-			l.receipt = txlog.Receipt{
-				Fingerprint: b.position.Fingerprint, Load: found[0].Load, Members: found[0].Members, Repeats: found[0].Repeats, Totals: found[0].Totals,
+			id := l.receipt.Load.ID
+			if len(l.input.Bounds) == 0 {
+				l.receipt = txlog.Receipt{
+					Fingerprint: b.position.Fingerprint, Load: found[0].Load, Members: found[0].Members, Repeats: found[0].Repeats, Totals: found[0].Totals,
+				}
+			} else {
+				divided, outcome, err := b.issuePieces(ctx, f, l, found)
+				if err != nil || outcome.Failed != 0 {
+					return nil, outcome, err
+				}
+				issued.Divided[id] = divided
 			}
-			found = found[1:]
-			issued.Starts[l.receipt.Load.ID] = b.position
-			issued.Samples[l.receipt.Load.ID] = l.receipt.Load.Sample
+			found = found[l.input.Pieces():]
+			issued.Starts[id], issued.Samples[id] = b.position, l.receipt.Load.Sample
 			issued.Members = append(issued.Members, l.receipt.Members...)
 			if err := b.pass(l); err != nil {
 				return nil, Outcome{}, err
@@ -90,17 +128,30 @@ func (b *Batch) Issue(ctx context.Context, found []Scanned) (*Issued, Outcome, e
 }
 
 // Convert stages a task's files, with the keys that were issued.
-func (b *Batch) Convert(ctx context.Context, task Task, issued *Issued) (Outcome, error) {
+func (b *Batch) Convert(ctx context.Context, task Task, issued *Issued) (outcome Outcome, err error) {
 	if err := b.dimensions.Replay(issued.Members); err != nil {
 		return Outcome{}, err
 	}
-	return b.eachShare(task, func(f *factLoads, share []*load) (Outcome, error) {
-		b.position = issued.Starts[share[0].receipt.Load.ID]
-		for _, earlier := range f.loads[:slices.Index(f.loads, share[0])] {
+	indexed := map[*factLoads]int{} // how many of a fact's loads have their samples in its index
+	for _, s := range b.sharesOf(task) {
+		f, first := s.fact, s.loads[0]
+		at := slices.Index(f.loads, first)
+		for _, earlier := range f.loads[indexed[f]:at] {
 			b.indexSample(f, earlier, issued.Samples[earlier.receipt.Load.ID])
 		}
-		return b.convert(ctx, f, share, f.plan.Tables)
-	})
+		b.position = issued.Starts[first.receipt.Load.ID]
+		if s.isPiece() {
+			indexed[f] = at
+			outcome, err = b.convertPiece(ctx, f, first, s.piece, issued.Divided[first.receipt.Load.ID])
+		} else {
+			indexed[f] = at + len(s.loads)
+			outcome, err = b.convert(ctx, f, s.loads, f.plan.Tables)
+		}
+		if err != nil || outcome.Failed != 0 {
+			break
+		}
+	}
+	return outcome, err
 }
 
 // Collect is Run for a batch whose tasks have converted every input.
@@ -111,6 +162,15 @@ func (b *Batch) Collect(ctx context.Context, issued *Issued, receipts map[string
 	// A task that issued a key of its own read other rows than its scan did.
 	maps.DeleteFunc(receipts, func(_ string, receipt *txlog.Receipt) bool { return len(receipt.Members) > 0 })
 	for _, f := range b.facts {
+		for _, l := range f.loads {
+			id := l.receipt.Load.ID
+			if divided, isDivided := issued.Divided[id]; isDivided {
+				var err error
+				if receipts[id], err = b.joinPieces(ctx, f, l, divided, receipts); err != nil {
+					return Outcome{}, err
+				}
+			}
+		}
 		b.startFact(f)
 		reused, err := b.reuse(ctx, f, receipts)
 		if err != nil {

@@ -93,9 +93,14 @@ type Input struct {
 	Delta *source.DeltaRef `json:"delta,omitempty"`
 	// Upstream is set for a file that another job has published in a plain folder.
 	Upstream *txlog.Upstream `json:"upstream,omitempty"`
+	// Bounds are those of its pieces, if the tasks of a split batch divide it; see source.Divide.
+	Bounds []int64 `json:"bounds,omitempty"`
 
 	File source.File `json:"-"`
 }
+
+// Pieces returns the number of parts that tasks can take of the input.
+func (i Input) Pieces() int { return max(1, len(i.Bounds)-1) }
 
 func inputOf(file source.File) Input {
 	return Input{Name: file.Name, Size: file.Info.Size, Modified: file.Info.Modified.UTC(), Delta: file.Delta.Ref(), File: file}

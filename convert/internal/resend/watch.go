@@ -130,6 +130,11 @@ func (w *Watch) sample(hash uint64) {
 // Sample returns the sample of the records so far.
 func (w *Watch) Sample() Sample { return sampleOf(w.smallest) }
 
+// Witnesses returns the few hashes so far that bear on the outcome. Another watch can be given them in place of all.
+func (w *Watch) Witnesses() []uint64 {
+	return slices.Concat(w.smallest, slices.Sorted(maps.Keys(w.found)))
+}
+
 // Repeated returns the IDs of the first few files most of whose records this one holds.
 func (w *Watch) Repeated() (ids []string) {
 	if len(w.smallest) < leastRecords {

@@ -31,6 +31,8 @@ type Receipt struct {
 	Totals *Totals `json:"totals,omitempty"`
 	// Misses is, by lookup, what the load added to the batch's sample of keys that were not found.
 	Misses []map[string]int64 `json:"misses,omitempty"`
+	// Piece is set while the load has read only part of its input.
+	Piece *Piece `json:"piece,omitempty"`
 	// Owner is the process that did the work.
 	Owner string `json:"owner"`
 	// Members lists the members that the load inferred, in order, in the ledger's own encoding.
@@ -50,7 +52,7 @@ func (w *Work) Save(ctx context.Context, receipt *Receipt) error {
 	}
 	data := slices.Concat(head, []byte{'\n'}, receipt.Members)
 	data = binary.LittleEndian.AppendUint64(data, xxh3.Hash(data))
-	return writeUnsynced(ctx, w.store, w.name(receipt.Load.ID+receiptSuffix), data)
+	return writeUnsynced(ctx, w.store, w.name(receipt.name()+receiptSuffix), data)
 }
 
 // parseReceipt returns nil for a receipt that a crash left unfinished.
@@ -67,7 +69,7 @@ func parseReceipt(data []byte) *Receipt {
 	return receipt
 }
 
-// Receipts returns the whole receipts whose files are all there, by load ID, and the staged files that none of them names.
+// Receipts returns the whole receipts whose files are all there, by load ID or PieceName, and the staged files that none of them names.
 func (w *Work) Receipts(ctx context.Context) (receipts map[string]*Receipt, orphans []string, err error) {
 	listed, err := w.store.List(ctx, workFolderOf(w.Batch))
 	if err != nil {
@@ -96,7 +98,7 @@ func (w *Work) Receipts(ctx context.Context) (receipts map[string]*Receipt, orph
 		if receipt == nil || slices.ContainsFunc(receipt.Files, isLost) {
 			continue
 		}
-		receipts[receipt.Load.ID] = receipt
+		receipts[receipt.name()] = receipt
 		for _, file := range receipt.Files {
 			delete(sizes, file.Staged)
 		}
@@ -111,7 +113,7 @@ func (w *Work) RemoveOrphans(ctx context.Context, orphans []string) error {
 
 // Discard removes a receipt and its files.
 func (w *Work) Discard(ctx context.Context, receipt *Receipt) error {
-	names := []string{w.name(receipt.Load.ID + receiptSuffix)}
+	names := []string{w.name(receipt.name() + receiptSuffix)}
 	for _, file := range receipt.Files {
 		names = append(names, file.Staged)
 	}
