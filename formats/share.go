@@ -78,3 +78,16 @@ func adopt(dst, src []byte, spans []Span) []byte {
 	}
 	return dst
 }
+
+// MeanBytes estimates the length of a row's value from a regular sample, which meets any value that is common. It is 0 unless they are held in bytes.
+func (c *Column) MeanBytes() int {
+	if c.Len == 0 || !c.Type.InBytes() {
+		return 0
+	}
+	const samples = 509
+	size, rows := 0, 0
+	for row := 0; row < c.Len; row += c.Len/samples + 1 {
+		size, rows = size+len(c.Bytes(row)), rows+1
+	}
+	return size / rows
+}

@@ -56,12 +56,9 @@ func repeatsLongValues(values *formats.Column) bool {
 	if values.Dict != nil {
 		held = values.Dict
 	}
-	// A regular sample meets any value that is common enough to matter.
-	const samples = 509
-	size, step := 0, values.Len/samples+1
-	for row := 0; row < values.Len; row += step {
-		size += step * len(values.Bytes(row))
-	}
+	text := *values
+	text.Type = formats.Of(formats.Binary)
+	size := text.MeanBytes() * values.Len
 	return size > formats.SplitBytes && size > 2*len(held.Data)
 }
 

@@ -297,6 +297,7 @@ func appendJSON(buf []byte, key []*formats.Column, row int) []byte {
 
 // SampleMisses counts the keys that each lookup did not find, until a lookup's map has limit keys.
 func (r *Rows) SampleMisses(samples []map[string]int64, limit int) {
+	known := map[string]string{} // counting under a key that is made anew would copy it for each row
 	for i := range r.plan.steps {
 		res := &r.results[i]
 		for _, row := range res.missed {
@@ -312,7 +313,12 @@ func (r *Rows) SampleMisses(samples []map[string]int64, limit int) {
 			} else {
 				*text = appendJSON((*text)[:0], res.source, int(row))
 			}
-			samples[i][string(*text)]++
+			key, isKnown := known[string(*text)]
+			if !isKnown {
+				key = string(*text)
+				known[key] = key
+			}
+			samples[i][key]++
 		}
 	}
 }

@@ -24,6 +24,7 @@ type parquetFile struct {
 	split     formats.Split
 	columns   []*formats.Column // of the split, for each position that the file has
 	rows, row int
+	rowBytes  int // about what a row of the split has of text
 	window    []int32
 }
 
@@ -54,7 +55,7 @@ func (f *parquetFile) next(positions []int, limit int, into *Batch) error {
 			return err
 		}
 	}
-	into.Len = min(limit, f.rows-f.row)
+	into.Len = min(limit, f.rows-f.row, batchBytes/f.rowBytes+1)
 	f.window = window(f.window, f.row, into.Len)
 	f.row += into.Len
 	columns := f.columns
@@ -93,7 +94,7 @@ func (f *parquetFile) nextSplit(positions []int, all []Column) error {
 	if err != nil {
 		return err
 	}
-	f.split, f.row, f.columns = split, 0, f.columns[:0]
+	f.split, f.row, f.rowBytes, f.columns = split, 0, 1, f.columns[:0]
 	f.rows, err = split.Decode()
 	if err != nil {
 		return err
@@ -120,7 +121,7 @@ func (f *parquetFile) nextSplit(positions []int, all []Column) error {
 		case column.Type.Kind == formats.Opaque:
 			column = flatten(column)
 		}
-		f.columns = append(f.columns, column)
+		f.columns, f.rowBytes = append(f.columns, column), f.rowBytes+column.MeanBytes()
 	}
 	return nil
 }

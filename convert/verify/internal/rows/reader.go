@@ -15,7 +15,7 @@ const (
 	batchCells   = 128 << 10
 	minBatchRows = 64
 	maxBatchRows = 16 << 10
-	// Long values end a batch of a Parquet file sooner, at about batchBytes of its pages.
+	// Long values end a batch of a Parquet file sooner, at about batchBytes.
 	batchBytes = 8 << 20
 )
 
