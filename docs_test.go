@@ -83,7 +83,7 @@ func TestDocsCommands(t *testing.T) {
 	tutorial := t.TempDir()
 	follow(t, "docs/tutorial.md", func(int) string { return tutorial })
 	for _, name := range []string{
-		"status", "batches", "changing-sources", "commands", "control-totals", "corrections", "csv", "export", "init", "matching", "members",
+		"status", "batches", "changing-sources", "commands", "control-totals", "corrections", "csv", "export", "fixtures", "init", "matching", "members",
 		"output", "recipes", "shaping", "sql", "troubleshooting", "values", "verify",
 	} {
 		t.Run(name, func(t *testing.T) {
