@@ -83,8 +83,8 @@ func TestDocsCommands(t *testing.T) {
 	tutorial := t.TempDir()
 	follow(t, "docs/tutorial.md", func(int) string { return tutorial })
 	for _, name := range []string{
-		"status", "batches", "changing-sources", "commands", "control-totals", "corrections", "csv", "export", "fixtures", "init", "matching", "members",
-		"output", "recipes", "shaping", "sql", "troubleshooting", "values", "verify",
+		"batches", "changing-sources", "commands", "control-totals", "corrections", "csv", "data-lake", "export", "fixtures",
+		"init", "matching", "members", "output", "recipes", "shaping", "sql", "status", "troubleshooting", "values", "verify",
 	} {
 		t.Run(name, func(t *testing.T) {
 			dirs := map[int]string{}
