@@ -109,6 +109,15 @@ func checkRow(given []*formats.Column, row int, own []*formats.Column) error {
 	return refusal("the key has no row %d", row)
 }
 
+// isInMicros reports whether a type is a date, or a timestamp in microseconds.
+func isInMicros(t *formats.Type) bool { return t.IsTime() && t.Unit == formats.Micros }
+
+// holdsTimes reports whether Times has some rows, in a type that a history or bands can use.
+func (w When) holdsTimes(from, rows int) bool {
+	t := &w.Times.Type
+	return (isInMicros(t) || *t == positions) && from >= 0 && from+rows <= min(w.Times.Len, slots(w.Times))
+}
+
 // Check returns the error that Match would, and looks nothing up. It tells why a method for one key found nothing.
 func (x *Index) Check(key []*formats.Column, when When) error {
 	if err := checkKey(key, x.Key); err != nil || when.Times == nil || !x.HasHistory() {
@@ -120,7 +129,7 @@ func (x *Index) Check(key []*formats.Column, when When) error {
 	switch t := when.Times.Type; {
 	case x.Bands != nil && t != positions:
 		return refusal("When.Times is %s, and bands need the positions that Bands.Place gives", t)
-	case x.Bands == nil && (!t.IsTime() || t.Unit != formats.Micros):
+	case x.Bands == nil && !isInMicros(&t):
 		return refusal("When.Times is %s, not dates or timestamps in microseconds", t)
 	}
 	return nil
@@ -197,7 +206,7 @@ func (e *Extract) checkBound(name string, bound *formats.Column, rows int) error
 	switch t := bound.Type; {
 	case e.Bands != nil && t != positions:
 		return refusal("%s is %s, and Bands is set; only MakeBands may set it", name, t)
-	case e.Bands == nil && (!t.IsTime() || t.Kind == formats.Date || t.Unit != formats.Micros):
+	case e.Bands == nil && (!isInMicros(&t) || t.Kind == formats.Date):
 		return refusal("%s is %s, not timestamps in microseconds; convert dates with value.Cast, and numbers with MakeBands", name, t)
 	}
 	return checkFlat(name, bound, rows)

@@ -88,6 +88,11 @@ func TestUnfitTimes(t *testing.T) {
 		wantRefusal(t, "a history at "+times.Type.String(), history.Match(code, lookup.When{Times: times}, &lookup.Matches{}))
 		wantRefusal(t, "a band at "+times.Type.String(), bands.Match(code, lookup.When{Times: times}, &lookup.Matches{}))
 	}
+	text := lookup.When{Times: texts("2025-03-01")}
+	wantRefusal(t, "Fill", text.Fill(make([]int64, 1), 0))
+	if _, isTime := text.At(0); isTime {
+		t.Error("text is taken for a time")
+	}
 	wantRefusal(t, "Place", bands.Bands.Place(&formats.Column{}, texts("5")))
 	wantRefusal(t, "a second MakeBands", extract.MakeBands())
 }

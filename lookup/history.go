@@ -49,7 +49,7 @@ func (x *Index) resolve(m *Matches, when When) {
 	for from := 0; from < len(m.Rows); from += blockRows {
 		block := m.Rows[from:min(from+blockRows, len(m.Rows))]
 		times, at, left := m.times[:len(block)], m.places[:len(block)], m.words[:len(block)]
-		when.Fill(times, from)
+		when.fill(times, from)
 		if when.Times != nil && len(when.Times.Nulls) > 0 {
 			for i, isNull := range when.Times.Nulls[from:][:len(block)] {
 				if isNull && block[i] >= 0 {
@@ -126,12 +126,12 @@ func takeCovering(versions []Version, leaders []int32, times []int64, at []uint3
 	return len(leaders)
 }
 
-// At returns the time of one row in microseconds, unless it is NULL.
+// At returns the time of one row in microseconds, unless it is NULL or the column holds no times.
 func (w When) At(row int) (t int64, isTime bool) {
 	switch {
 	case w.Times == nil:
 		return w.Now, true
-	case w.Times.IsNull(row):
+	case !w.holdsTimes(row, 1) || w.Times.IsNull(row):
 		return 0, false
 	case w.Times.Type.Kind == formats.Date:
 		return w.Times.Int(row) * formats.MicrosPerDay, true
@@ -140,7 +140,15 @@ func (w When) At(row int) (t int64, isTime bool) {
 }
 
 // Fill gives the times of some rows, from one on, in microseconds.
-func (w When) Fill(times []int64, from int) {
+func (w When) Fill(times []int64, from int) error {
+	if w.Times != nil && !w.holdsTimes(from, len(times)) {
+		return refusal("When.Times has %d rows of type %s, and lacks %d times from row %d", w.Times.Len, w.Times.Type, len(times), from)
+	}
+	w.fill(times, from)
+	return nil
+}
+
+func (w When) fill(times []int64, from int) {
 	if w.Times == nil {
 		for i := range times {
 			times[i] = w.Now

@@ -46,7 +46,7 @@ func (m *members) usePeriods(rows []int32, when lookup.When) {
 	isCached := formats.PrefetchFor(periods, len(rows))
 	for from := 0; from < len(rows); from += len(times) {
 		block := rows[from:min(from+len(times), len(rows))]
-		when.Fill(times[:len(block)], from)
+		fault.Assert(when.Fill(times[:len(block)], from))
 		if !isCached {
 			formats.Prefetch(periods, block, 1)
 		}
