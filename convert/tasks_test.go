@@ -209,7 +209,7 @@ func TestSettingsThatCannotBeSplit(t *testing.T) {
 
 func TestStepsOutOfOrder(t *testing.T) {
 	p := newShop(t, "")
-	p.refuses(planOf(convert.SplitOptions{}), convert.UsageError, "at least one task")
+	p.refuses(planOf(convert.SplitOptions{Tasks: -1}), convert.UsageError, "at least one task")
 	for _, step := range []command{taskOf(convert.ScanTask, 0), issueKeys, taskOf(convert.ConvertTask, 0)} {
 		p.refuses(step, convert.UsageError, "run `split plan` first")
 	}
