@@ -185,3 +185,17 @@ func TestRowsToLoadAgainMustBeThere(t *testing.T) {
 	c.first.must(os.Rename(c.first.path("archived"), rewritten))
 	c.runSecond(convert.Run)
 }
+
+func TestUpstreamInABucketWhoseStateIsDenied(t *testing.T) {
+	first, server := newLandedShop(t)
+	second := newProject(t)
+	second.setJob("facts:\n  sales: {source: 's3://lake/star/facts/sales/', changed_files: replace}\n")
+	first.do(convert.Run)
+	second.do(convert.Run)
+	first.do(withdrawing("s3://landing/sales/a b+c.csv"))
+	server.Allow("lake/star/facts/")
+	second.refuses(convert.Run, fault.Data, "allow this job to read s3://lake/star/_factkey/")
+	server.Allow("lake/star/")
+	second.do(convert.Run)
+	second.hasColumn("facts/sales", "n", "")
+}
