@@ -106,6 +106,10 @@ func (c *cutter) cut() (rows int, parts []part, err error) {
 				return 0, nil, r.locate(err, i)
 			}
 			parts[i].dictionary = cursor.dictionary
+			// A split that went on from a huge page would need the next one too, and a copy of its text.
+			if page := parts[i].pieces[len(parts[i].pieces)-1].page; page != cursor.page && page.extent.expanded > formats.SplitBytes {
+				most = rows
+			}
 		}
 	}
 	return rows, parts, nil

@@ -6,6 +6,9 @@ import (
 	"github.com/factkey/factkey/formats"
 )
 
+// stepBytes is about what a lookup takes for each row: its match, its key, and the scratch memory of both.
+const stepBytes = 32
+
 // Demand says what keying does with some fields, which are found among the slots by name.
 func (p *Plan) Demand(fields []formats.Field) formats.Demand {
 	d := formats.DemandOfAll(len(fields), formats.ColumnDemand{IsPassed: true})
@@ -13,7 +16,7 @@ func (p *Plan) Demand(fields []formats.Field) formats.Demand {
 	if p.derived != nil {
 		d.RowBytes, copies = p.derived.Demand()
 	}
-	d.RowBytes += p.takenBytes()
+	d.RowBytes += stepBytes*len(p.steps) + p.takenBytes()
 	positions := formats.PositionsOf(formats.Names(fields))
 	for slot, field := range p.slots {
 		at := positions.Of(field.Name)
