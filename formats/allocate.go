@@ -41,6 +41,9 @@ func AsBytes[T any](s []T) []byte {
 func Touch[T any](s []T, parallel func(n int, task func(i int))) {
 	const page, share = 4 << 10, 8 << 20
 	memory := AsBytes(s)
+	if len(memory) < hugeBytes/2 {
+		return // Allocate has seen to it
+	}
 	parallel((len(memory)+share-1)/share, func(i int) {
 		for at := i * share; at < min((i+1)*share, len(memory)); at += page {
 			memory[at] = 0

@@ -118,6 +118,8 @@ type builder struct {
 	comparer comparer
 	conflict *Conflict
 	issued   map[Surrogate]bool // filled when it is first needed
+	// These bound the issued keys, if they are integers.
+	lowestIssued, highestIssued int64
 }
 
 // Build checks an extract and indexes it. A broken rule is returned as a *Conflict.
@@ -296,9 +298,13 @@ func (b *builder) isPlaceholder(row int32) bool {
 	}
 	if b.issued == nil {
 		b.issued = make(map[Surrogate]bool, ledger.Len())
+		b.lowestIssued, b.highestIssued = ledger.Range()
 		for member := range ledger.Len() {
 			b.issued[SurrogateAt(ledger.Surrogate, member)] = true
 		}
+	}
+	if keys := b.Surrogate; !keys.Type.InBytes() && (keys.Ints[row] < b.lowestIssued || keys.Ints[row] > b.highestIssued) {
+		return false
 	}
 	return b.issued[SurrogateAt(b.Surrogate, int(row))]
 }

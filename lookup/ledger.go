@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
@@ -52,8 +53,9 @@ type Ledger struct {
 	// Starts is Always, or for a member that follows ended versions, their end.
 	Starts []int64
 
-	comparer comparer
-	slots    []uint64 // the high half of the hash, then member+1
+	comparer  comparer
+	slots     []uint64 // the high half of the hash, then member+1; snapshots share them
+	hasStarts bool     // some start is not Always
 }
 
 // NewLedger returns an empty ledger.
@@ -63,6 +65,15 @@ func NewLedger(rules Rules, key []formats.Type, surrogate formats.Type) *Ledger 
 		l.Key = append(l.Key, &formats.Column{Type: t})
 	}
 	return l
+}
+
+// Snapshot returns the members so far. Goroutines can call its FindWith and Prefetch, and read its columns, while l gains more.
+func (l *Ledger) Snapshot() *Ledger {
+	snapshot := &Ledger{Surrogate: new(*l.Surrogate), Starts: l.Starts, comparer: comparer{rules: l.comparer.rules}, slots: l.slots, hasStarts: l.hasStarts}
+	for _, part := range l.Key {
+		snapshot.Key = append(snapshot.Key, new(*part))
+	}
+	return snapshot
 }
 
 // Len returns the number of members.
@@ -110,11 +121,13 @@ func (l *Ledger) Prefetch(keys []Missing) {
 	for i, key := range keys {
 		places[i] = uint32(l.home(key.hash))
 	}
-	formats.Prefetch(l.slots, places, 1)
 	for i, slot := range places {
-		places[i] = uint32(l.slots[slot]) - 1 // the likely member
+		word := atomic.LoadUint64(&l.slots[slot])
+		places[i] = (uint32(word) - 1) | -uint32(formats.Bit(word>>32 != keys[i].hash>>32)) // the likely member, if any
 	}
-	formats.Prefetch(l.Starts, places, 1)
+	if l.hasStarts {
+		formats.Prefetch(l.Starts, places, 1)
+	}
 	for _, column := range []*formats.Column{l.Surrogate, l.Key[0]} {
 		formats.Prefetch(column.Ints, places, 1)
 		formats.Prefetch(column.Spans, places, 1)
@@ -129,15 +142,17 @@ func (l *Ledger) Prefetch(keys []Missing) {
 
 // search returns the first member with the key that accept takes, or -1.
 func (l *Ledger) search(c *comparer, key []*formats.Column, row int, hash uint64, accept func(member int) bool) int {
-	for slot := l.home(hash); l.slots[slot] != 0; slot = (slot + 1) & (len(l.slots) - 1) {
-		if word := l.slots[slot]; word>>32 == hash>>32 {
-			member := int(uint32(word)) - 1
+	for slot := l.home(hash); ; slot = (slot + 1) & (len(l.slots) - 1) {
+		word := atomic.LoadUint64(&l.slots[slot])
+		if word == 0 {
+			return -1
+		}
+		if member := int(uint32(word)) - 1; word>>32 == hash>>32 && member < l.Len() {
 			if same, _ := c.sameKey(l.Key, member, key, row); same && accept(member) {
 				return member
 			}
 		}
 	}
-	return -1
 }
 
 // Find returns the member that a key was issued as, or -1.
@@ -154,7 +169,7 @@ func (l *Ledger) find(c *comparer, key []*formats.Column, m Missing) int {
 	if m.hash == blankHash || !holdsKey(key, int(m.Row), l.Key) {
 		return -1
 	}
-	return l.search(c, key, int(m.Row), m.hash, func(member int) bool { return l.Starts[member] == m.Start })
+	return l.search(c, key, int(m.Row), m.hash, func(member int) bool { return !l.hasStarts && m.Start == Always || l.Starts[member] == m.Start })
 }
 
 // Issue makes a key for a natural key that Find does not know, and returns the new member.
@@ -226,6 +241,7 @@ func (l *Ledger) add(key []*formats.Column, m Missing) int {
 		l.appendTrimmed(l.Key[i], part, int(m.Row))
 	}
 	l.Starts = append(l.Starts, m.Start)
+	l.hasStarts = l.hasStarts || m.Start != Always
 	if 2*l.Len() > len(l.slots) {
 		old := l.slots
 		// Doubling everything now spares the many smaller copies that append would make.
@@ -237,22 +253,22 @@ func (l *Ledger) add(key []*formats.Column, m Missing) int {
 		l.slots = formats.Allocate[uint64](2 * len(old))
 		for _, word := range old {
 			if word != 0 {
-				l.place(word)
+				*l.freeSlot(word) = word
 			}
 		}
 	}
 	if m.hash != blankHash {
-		l.place(m.hash&^math.MaxUint32 | uint64(l.Len()))
+		atomic.StoreUint64(l.freeSlot(m.hash), m.hash&^math.MaxUint32|uint64(l.Len()))
 	}
 	return l.Len() - 1
 }
 
-func (l *Ledger) place(word uint64) {
-	slot := l.home(word)
+func (l *Ledger) freeSlot(hash uint64) *uint64 {
+	slot := l.home(hash)
 	for l.slots[slot] != 0 {
 		slot = (slot + 1) & (len(l.slots) - 1)
 	}
-	l.slots[slot] = word
+	return &l.slots[slot]
 }
 
 // hashed derives a key from the folded text of a natural key. Separate jobs and releases must

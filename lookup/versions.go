@@ -13,14 +13,13 @@ func (b *builder) buildHistory(repeats []repeat) {
 	// A list through next joins each leader to its other rows; -1 ends it.
 	next := make([]int32, rows)
 	isLeader := make([]bool, rows)
-	for _, word := range b.Words {
-		if word != 0 {
-			leader := word&b.table.rowMask() - 1
-			isLeader[leader], next[leader] = true, -1
-		}
+	for row := range int32(rows) {
+		isLeader[row], next[row] = !marked(b.Excluded, int(row)) && !b.IsBlank(row), -1
 	}
-	for _, r := range repeats {
+	// Backwards, the lists are mostly in order of time already.
+	for _, r := range slices.Backward(repeats) {
 		next[r.row], next[r.leader] = next[r.leader], r.row
+		isLeader[r.row] = false
 	}
 	b.Starts, b.Versions = formats.Allocate[uint32](rows+1), formats.Allocate[Version](rows)[:0]
 	var versions []Version
@@ -52,7 +51,7 @@ func timeOr(times *formats.Column, row int32, open int64) int64 {
 func (b *builder) addVersions(versions []Version) {
 	slices.SortFunc(versions, byTime)
 	b.closeOpenEnds(versions)
-	if b.options.Issued != nil && len(versions) > 1 {
+	if b.options.Issued != nil && b.options.Issued.Len() > 0 && len(versions) > 1 {
 		versions = b.withoutPlaceholders(versions)
 	}
 	var instants []Version

@@ -77,7 +77,7 @@ func (b *block) scan(data []byte, start, limit, size int, p *plan) int {
 		capacity = fields + chunkBytes
 	}
 	b.ends = formats.Resize(b.ends, 1+capacity+flattenSlack)
-	b.records = formats.Resize(b.records, capacity+flattenSlack)
+	b.records = formats.Resize(b.records, min(capacity, 2*state.lines+1)+flattenSlack) // CR LF ends two
 	b.ends[0] = uint32(start - 1)
 	b.records = b.records[:flatten(b.ends[1:], b.records, b.chunks, uint32(start))]
 	b.ends = b.ends[:b.records[len(b.records)-1]+1]

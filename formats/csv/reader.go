@@ -101,9 +101,10 @@ type reader struct {
 	bufferBytes int // the size that the next split is expected to have
 	splits      int // how many Next has returned
 	stated      *statedCount
-	finished    bool   // the end of the file has been tidied
-	tail        []byte // holds what was read beyond the last split
-	err         error  // what Next returns from now on
+	finished    bool    // the end of the file has been tidied
+	tail        []byte  // holds what was read beyond the last split
+	chunks      []marks // scratch memory of the search
+	err         error   // what Next returns from now on
 }
 
 // AddToRows tells a later Read how many bytes its user adds to each row, which may end a split early.
@@ -163,7 +164,7 @@ func (r *reader) Next() (formats.Split, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	s, source := takeSplit(r.plan), r.source
+	s, source := &split{plan: r.plan}, r.source
 	size, err := r.cut(s)
 	r.err = err
 	s.number = r.splits
@@ -195,7 +196,7 @@ func (r *reader) Next() (formats.Split, error) {
 // cut moves the source's text to the memory of a split, and finds the split's size and lines.
 func (r *reader) cut(s *split) (size int, err error) {
 	source := r.source
-	search := cutSearch{source: source, syntax: r.plan.syntax, fill: r.fill, splitBytes: r.splitBytes, maxRows: r.maxRows, chunks: s.block.chunks}
+	search := cutSearch{source: source, syntax: r.plan.syntax, fill: r.fill, splitBytes: r.splitBytes, maxRows: r.maxRows, chunks: r.chunks}
 	position := source.position()
 	if windows := r.file.windows; windows != nil {
 		search.splitBytes = int(windows.shareEnd(position) - position)
@@ -212,7 +213,7 @@ func (r *reader) cut(s *split) (size int, err error) {
 		s.memory = w.memory
 	}
 	size, err = search.run()
-	s.block.chunks, s.lines = search.chunks, search.linesBefore(size)
+	r.chunks, s.lines = search.chunks, search.linesBefore(size)
 	return size, err
 }
 

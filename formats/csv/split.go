@@ -16,7 +16,7 @@ const (
 	maxBlockBytes = 256 << 10
 )
 
-// split is a run of whole records. With all its memory, it is reused for any later file.
+// split is a run of whole records.
 type split struct {
 	plan      *plan
 	data      []byte  // size bytes of text that end with a line end, a chunk of zeros, and any rewritten records
@@ -27,13 +27,20 @@ type split struct {
 	lines     int
 	totals    int // where a final row of totals starts, or -1
 
-	columns []formats.Column
-	parsers []*value.Parser // nil for text
-	quoted  []bool          // for each typed column, whether it has shown a quoted value
-	starts  []uint32        // the position of each row
-	bad     []formats.BadRow
-	cursor  lineCursor
-	found   findings
+	bad    []formats.BadRow
+	cursor lineCursor
+	found  findings
+
+	*decoded // nil until Decode, so that a split which waits holds only its text
+}
+
+// decoded is the memory that decoding takes. It is reused for any later file.
+type decoded struct {
+	lastPlan *plan
+	columns  []formats.Column
+	parsers  []*value.Parser // nil for text
+	quoted   []bool          // for each typed column, whether it has shown a quoted value
+	starts   []uint32        // the position of each row
 
 	// These serve one block at a time.
 	block    block
@@ -46,21 +53,21 @@ type split struct {
 }
 
 var (
-	splitPool formats.Pool[split]
-	textPool  formats.Pool[[]byte]
+	decodedPool formats.Pool[decoded]
+	textPool    formats.Pool[[]byte]
 )
 
-func takeSplit(p *plan) *split {
-	s := splitPool.Get()
-	if s.plan != p {
-		s.plan, s.parsers, s.problems = p, s.parsers[:0], nil
+func takeDecoded(p *plan) *decoded {
+	d := decodedPool.Get()
+	if d.lastPlan != p {
+		d.lastPlan, d.parsers, d.problems = p, d.parsers[:0], nil
 	}
-	s.starts, s.cursor, s.found = s.starts[:0], lineCursor{}, findings{}
-	return s
+	return d
 }
 
 // Decode implements formats.Split.
 func (s *split) Decode() (int, error) {
+	s.decoded = takeDecoded(s.plan)
 	s.prepareColumns()
 	size := chunksOf(min(max(s.size/max(1, s.lines)*blockRows, minBlockBytes), maxBlockBytes)) * chunkBytes
 	for at := 0; at < s.size; {
@@ -314,13 +321,14 @@ func (s *split) faultAt(at int, format string, args ...any) *fault.Error {
 
 // Release implements formats.Split.
 func (s *split) Release() {
-	s.bad = nil // the caller may keep it
 	if cap(s.data) > cap(*s.memory) {
 		*s.memory = s.data
 	}
 	textPool.Put(s.memory)
-	s.data, s.memory = nil, nil
-	splitPool.Put(s)
+	if s.decoded != nil {
+		decodedPool.Put(s.decoded)
+	}
+	s.data, s.memory, s.decoded = nil, nil, nil
 }
 
 // lineCursor remembers its last answer, so that asking for rows in order takes one pass.

@@ -40,19 +40,14 @@ var Stop = errors.New("stop the pipeline") //nolint:revive,staticcheck // it is 
 func (p Pipeline[W]) Run(ctx context.Context, threads int) error {
 	r := &run[W]{Pipeline: p, turns: make([]int, len(p.Stages)), failedAt: math.MaxInt}
 	r.changed.L = &r.mu
+	r.spareFrom = math.MaxInt
 	if threads > 1 {
-		threads++ // keeps the cores busy while one worker waits its turn
+		r.spareFrom = 2 * threads
 	}
-	var workers sync.WaitGroup
 	for range max(threads, 1) {
-		workers.Go(func() {
-			worker := new(W)
-			for more := true; more; {
-				more = r.work(ctx, worker)
-			}
-		})
+		r.startWorker(ctx)
 	}
-	workers.Wait()
+	r.workers.Wait()
 	if errors.Is(r.err, Stop) {
 		return nil
 	}
@@ -61,6 +56,9 @@ func (p Pipeline[W]) Run(ctx context.Context, threads int) error {
 
 type run[W any] struct {
 	Pipeline[W]
+	workers sync.WaitGroup
+	// A spare worker keeps the cores busy while one waits its turn. It starts with this item, since its memory would not pay for a few.
+	spareFrom int
 
 	nextMu sync.Mutex
 	taken  int
@@ -71,6 +69,15 @@ type run[W any] struct {
 	turns    []int // by stage, the item whose turn it is
 	failedAt int
 	err      error
+}
+
+func (r *run[W]) startWorker(ctx context.Context) {
+	r.workers.Go(func() {
+		worker := new(W)
+		for more := true; more; {
+			more = r.work(ctx, worker)
+		}
+	})
 }
 
 func (r *run[W]) work(ctx context.Context, worker *W) bool {
@@ -119,6 +126,9 @@ func (r *run[W]) take(ctx context.Context, worker *W) (item int, ok bool) {
 			r.fail(r.taken, err)
 		}
 		return 0, false
+	}
+	if r.taken == r.spareFrom {
+		r.startWorker(ctx)
 	}
 	r.taken++
 	return r.taken - 1, true

@@ -170,7 +170,7 @@ func BenchmarkHash(b *testing.B) {
 }
 
 func TestContentOfAFileThatIsReadAhead(t *testing.T) {
-	text := numbered(500_000)
+	text := numbered(1_500_000)
 	f := oneFile(t, "drop.csv", text)
 	table := must(source.Open(t.Context(), f, csv.Options{}))
 	defer table.Close()
@@ -179,7 +179,7 @@ func TestContentOfAFileThatIsReadAhead(t *testing.T) {
 		total += rows
 		return nil
 	}))
-	if got := must(table.Content()); got != contentOf(text) || total != 500_000 {
+	if got := must(table.Content()); got != contentOf(text) || total != 1_500_000 {
 		t.Errorf("%d rows, and the content %v", total, got)
 	}
 }

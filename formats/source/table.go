@@ -95,7 +95,7 @@ func (t *Table) openCSV(o csv.Options) error {
 	}
 	t.digest = &digest{source: t.stream}
 	// Who asks for small splits wants only the first few.
-	if o.SizeHint > 0 && o.SplitBytes == 0 {
+	if o.SizeHint > csv.DefaultSplitBytes && o.SplitBytes == 0 {
 		o.Plain = &plainFile{input: t.in, digest: t.digest, stream: t.stream}
 	}
 	if o.Trailer > 0 {

@@ -3,6 +3,7 @@ package dimension
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/factkey/factkey/convert/internal/extract"
 	"github.com/factkey/factkey/convert/internal/txlog"
@@ -34,6 +35,18 @@ type Issuer struct {
 	usesSuperseded bool
 	// isStale says that the log of codes has news for the ledger, which must be read again.
 	isStale bool
+	shared  atomic.Pointer[lookup.Ledger]
+}
+
+// Share makes the members so far known to Shared.
+func (k *Issuer) Share() { k.shared.Store(k.Ledger.Snapshot()) }
+
+// Shared returns a snapshot of the ledger, or nil. Unlike the other methods, it and Reuse may be called at any time.
+func (k *Issuer) Shared() *lookup.Ledger { return k.shared.Load() }
+
+// Reuse is Infer for a member that was found in a snapshot.
+func (k *Issuer) Reuse(snapshot *lookup.Ledger, member int) {
+	k.dimension.useKey(snapshot.Surrogate, member)
 }
 
 // BatchOf returns the batch that inferred a member of the ledger.
@@ -71,7 +84,7 @@ func (k *Issuer) ownMembers(from int) (members []int32) {
 func (k *Issuer) Infer(key []*formats.Column, missing lookup.Missing) (int, error) {
 	d := k.dimension
 	if member := k.Ledger.Find(key, missing); member >= 0 {
-		d.useKey(k.Ledger.Surrogate, member)
+		k.Reuse(k.Ledger, member)
 		return member, nil
 	}
 	if member := k.readmit(key, missing); member >= 0 {

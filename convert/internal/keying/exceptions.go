@@ -295,8 +295,8 @@ func appendJSON(buf []byte, key []*formats.Column, row int) []byte {
 	return append(buf, ']')
 }
 
-// SampleMisses counts the keys that each lookup did not find, until a lookup's map has limit keys.
-func (r *Rows) SampleMisses(samples []map[string]int64, limit int) {
+// SampleMisses counts the keys that each lookup did not find, in both samples and news, until a lookup's sample has limit keys.
+func (r *Rows) SampleMisses(samples, news []map[string]int64, limit int) {
 	known := map[string]string{} // counting under a key that is made anew would copy it for each row
 	for i := range r.plan.steps {
 		res := &r.results[i]
@@ -319,6 +319,7 @@ func (r *Rows) SampleMisses(samples []map[string]int64, limit int) {
 				known[key] = key
 			}
 			samples[i][key]++
+			news[i][key]++
 		}
 	}
 }

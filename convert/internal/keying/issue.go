@@ -1,6 +1,8 @@
 package keying
 
 import (
+	"slices"
+
 	"github.com/factkey/factkey/convert/internal/dimension"
 	"github.com/factkey/factkey/convert/internal/extract"
 	"github.com/factkey/factkey/formats"
@@ -8,11 +10,56 @@ import (
 	"github.com/factkey/factkey/lookup"
 )
 
+// findIssued settles the missing keys that earlier splits have met, so that the ordered step sees few but the new ones.
+// The outcomes of the rows must be final.
+func (r *Rows) findIssued() {
+	for i, s := range r.plan.steps {
+		res := &r.results[i]
+		if len(res.missing) == 0 || len(s.awaits) > 0 {
+			continue
+		}
+		known := s.dim.Issuer.Shared()
+		if known == nil {
+			continue
+		}
+		unknown := res.missing[:0]
+		for block := range slices.Chunk(res.missing, lookup.PrefetchKeys) {
+			known.Prefetch(block)
+			for _, missing := range block {
+				member := known.FindWith(res.probe.Key, missing, &r.filtered)
+				if member < 0 {
+					unknown = append(unknown, missing)
+					continue
+				}
+				if r.mayInfer(res, missing.Row) {
+					s.dim.Issuer.Reuse(known, member)
+				}
+				r.giveKey(s, res, missing.Row, known, member)
+			}
+		}
+		res.missing = unknown
+	}
+}
+
+// mayInfer reports whether a row makes a member, if its key has none.
+func (r *Rows) mayInfer(res *result, row int32) bool {
+	return res.actions[row] == infer && r.outcomes[row] == written
+}
+
+// giveKey gives a row the key of its member in a ledger. The exception of a row that was loaded before shows it too.
+func (r *Rows) giveKey(s *step, res *result, row int32, ledger *lookup.Ledger, member int) {
+	outcome := r.outcomes[row]
+	if res.actions[row] == infer && (outcome == written || outcome == alreadyLoaded) {
+		r.given[s.key].Set(int(row), ledger.Surrogate, member)
+	}
+	if s.dim.Issuer.IsEarlier(member) && !r.input.Retried && outcome != undecided {
+		res.earlier++
+	}
+}
+
 // issueKeys gives the written rows the keys of their inferred members, by row and then by lookup.
-// It returns, for each lookup, how many counted rows have a member of an earlier batch.
-func (r *Rows) issueKeys() (earlier []int64, err error) {
+func (r *Rows) issueKeys() error {
 	steps := r.plan.steps
-	earlier = make([]int64, len(steps))
 	var waiting []int
 	for i := range steps {
 		if len(r.results[i].missing) > 0 {
@@ -38,13 +85,18 @@ func (r *Rows) issueKeys() (earlier []int64, err error) {
 		}
 		member, err := r.memberOf(s, res, missing)
 		if err != nil {
-			return nil, r.placed(fault.From(err), s, int(missing.Row))
+			return r.placed(fault.From(err), s, int(missing.Row))
 		}
-		if member >= 0 && s.dim.Issuer.IsEarlier(member) && !r.input.Retried && r.outcomes[missing.Row] != undecided {
-			earlier[i]++
+		if member >= 0 {
+			r.giveKey(s, res, missing.Row, s.dim.Ledger(), member)
 		}
 	}
-	return earlier, nil
+	for i, s := range steps {
+		if len(r.results[i].missing) > 0 {
+			s.dim.Issuer.Share()
+		}
+	}
+	return nil
 }
 
 func (res *result) nextRow() int32 { return res.missing[res.next].Row }
@@ -73,19 +125,8 @@ func (r *Rows) memberOf(s *step, res *result, missing lookup.Missing) (int, erro
 		}
 		missing = s.dim.Ledger().Describe(key, 0, missing.Start)
 	}
-	if !infers {
+	if !r.mayInfer(res, int32(row)) {
 		return s.dim.Ledger().Find(key, missing), nil
 	}
-	if r.outcomes[row] != written {
-		member := s.dim.Ledger().Find(key, missing)
-		if r.outcomes[row] == alreadyLoaded && member >= 0 {
-			r.given[s.key].Set(row, s.dim.Ledger().Surrogate, member) // its exception shows the key
-		}
-		return member, nil
-	}
-	member, err := s.dim.Issuer.Infer(key, missing)
-	if err == nil {
-		r.given[s.key].Set(row, s.dim.Ledger().Surrogate, member)
-	}
-	return member, err
+	return s.dim.Issuer.Infer(key, missing)
 }

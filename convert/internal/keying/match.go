@@ -88,6 +88,7 @@ type result struct {
 	missing []lookup.Missing // of those, the ones to find in the ledger
 	feeds   []bool           // the rows that fail a filter which the step feeds; empty if it feeds none
 	next    int              // in missing
+	earlier int64            // how many counted rows have a member of an earlier batch
 
 	attempts []attempt // by fallback
 	found    []int32   // the rows that a fallback found, in order
@@ -133,6 +134,7 @@ func (r *Rows) Match(plan *Plan, input Input) error {
 	r.decide()
 	if len(plan.identity) == 0 {
 		r.count()
+		r.findIssued()
 		return nil
 	}
 	if err := r.identifyEarlier(); err != nil {
@@ -354,7 +356,7 @@ func (r *Rows) decide() {
 	}
 	for i, s := range steps {
 		res := &r.results[i]
-		res.missing, res.next = res.missing[:0], 0
+		res.missing, res.next, res.earlier = res.missing[:0], 0, 0
 		for _, row := range res.missed {
 			a, match := res.actions[row], res.matches[row]
 			r.flagged[row] = true

@@ -39,12 +39,11 @@ func (r *Rows) Resolve(firstRecord int64, loaded *unique.Set) (*Tally, error) {
 		}
 		r.count()
 	}
-	earlier, err := r.issueKeys()
-	if err != nil {
+	if err := r.issueKeys(); err != nil {
 		return nil, err
 	}
 	for i, s := range r.plan.steps {
-		r.tally.Lookups[i].Missed -= earlier[i]
+		r.tally.Lookups[i].Missed -= r.results[i].earlier
 		for blank, used := range r.tally.special[i] {
 			if used {
 				s.dim.Issuer.UseSpecial(blank == 1)

@@ -58,8 +58,8 @@ type factLoads struct {
 	stagedSkipped []txlog.File
 	samples       *resend.Index      // made on first use
 	misses        []map[string]int64 // by lookup, a sample of the keys that were not found
-	// savedMisses is the part of that which receipts have.
-	savedMisses []map[string]int64
+	// newMisses is the part of that which no receipt has yet.
+	newMisses []map[string]int64
 }
 
 // load is one input on its way to a receipt.
@@ -121,7 +121,7 @@ func (b *Batch) newFactLoads(p *plan.Fact, numbered int) *factLoads {
 	loadedBack := false
 	for range p.Settings.Lookups {
 		f.misses = append(f.misses, map[string]int64{})
-		f.savedMisses = append(f.savedMisses, map[string]int64{})
+		f.newMisses = append(f.newMisses, map[string]int64{})
 	}
 	for _, lookup := range p.Settings.Attempts() {
 		issuer := b.dimensions.Named(lookup.Dimension).Issuer

@@ -94,17 +94,14 @@ func (b *Batch) summarise(f *factLoads, into *summary.Summary) {
 
 // takeNewMisses returns what the sample has gained since the last receipt, or nil.
 func (f *factLoads) takeNewMisses() (gained []map[string]int64) {
-	for i, sample := range f.misses {
-		for key, rows := range sample {
-			if rows == f.savedMisses[i][key] {
-				continue
-			}
-			for len(gained) <= i {
-				gained = append(gained, map[string]int64{})
-			}
-			gained[i][key] = rows - f.savedMisses[i][key]
-			f.savedMisses[i][key] = rows
+	for i, news := range f.newMisses {
+		if len(news) == 0 {
+			continue
 		}
+		for len(gained) < i {
+			gained = append(gained, map[string]int64{})
+		}
+		gained, f.newMisses[i] = append(gained, news), map[string]int64{}
 	}
 	return gained
 }
@@ -115,7 +112,6 @@ func (f *factLoads) addMisses(gained []map[string]int64) {
 		for _, key := range slices.Sorted(maps.Keys(sample)) {
 			if len(f.misses[i]) < sampledKeys || f.misses[i][key] > 0 {
 				f.misses[i][key] += sample[key]
-				f.savedMisses[i][key] = f.misses[i][key]
 			}
 		}
 	}

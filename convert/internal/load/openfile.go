@@ -1,6 +1,7 @@
 package load
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -27,6 +28,10 @@ type openFile struct {
 	values   []*source.Table // the files that retried skipped rows are read from
 	writers  [len(plan.Tables{})]*table.Writer
 	bad      badRows
+
+	isStarted bool
+	starting  sync.WaitGroup
+	cutter    cutter
 
 	// isConverted says that the file has been handed over to be finished in the background.
 	isConverted bool
@@ -56,16 +61,16 @@ func (p *pipeline) fieldsOf(l *load) (csv.Options, []formats.Field) {
 	return options, fields
 }
 
-func (p *pipeline) open(f *openFile) (err error) {
+func (p *pipeline) open(f *openFile) (reader formats.Reader, err error) {
 	l := f.load
 	options, fields := p.fieldsOf(l)
 	if f.input, err = source.Open(p.ctx, l.input.File, options); err != nil {
-		return err
+		return nil, err
 	}
 	f.resume()
 	if !l.isRetry() {
 		if err := p.fact.plan.CheckHeader(l.input.File, f.input.Fields()); err != nil {
-			return err
+			return nil, err
 		}
 		if f.input.IsCSV() && p.fact.plan.SamplesRecords() {
 			f.hasher = resend.NewHasher(l.input.Name, p.fact.plan.FileValues(l.input.Name), p.fact.plan.UnderFirstNames(fields))
@@ -82,8 +87,7 @@ func (p *pipeline) open(f *openFile) (err error) {
 		}
 	}
 	if l.input.From() == txlog.Skips {
-		p.reader, err = p.readSkipped(f)
-		return err
+		return p.readSkipped(f)
 	}
 	demand := p.fact.plan.Keying.Demand(fields)
 	if layout := p.tables[plan.Facts].Layout; layout != nil {
@@ -92,11 +96,23 @@ func (p *pipeline) open(f *openFile) (err error) {
 	if l.input.From() == txlog.Rejected {
 		demand = demand.Holding()
 	}
-	p.reader, err = f.input.ReadFor(demand, fields, l.input.Skip)
+	reader, err = f.input.ReadFor(demand, fields, l.input.Skip)
 	if err == nil && l.input.From() == txlog.Rejected {
-		p.reader = p.rereadRejected(l, p.reader)
+		reader = p.rereadRejected(l, reader)
 	}
-	return err
+	return reader, err
+}
+
+func (f *openFile) append(ctx context.Context, parts [len(plan.Tables{})]table.Part) error {
+	for i, writer := range f.writers {
+		if writer == nil {
+			continue
+		}
+		if err := writer.Append(ctx, parts[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // finish makes a load's files durable and saves its receipt.

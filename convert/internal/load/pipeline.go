@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -32,11 +31,8 @@ type pipeline struct {
 	tables plan.Tables
 	files  []*openFile
 
-	// The file being cut, and its next split, which is read ahead to know the last one.
-	opened   int
-	reader   formats.Reader
-	ahead    formats.Split
-	aheadErr error
+	current      int  // the file being cut
+	isWithinFile bool // some of its splits have been taken
 
 	finishing sync.WaitGroup
 	measuring sync.Mutex
@@ -91,54 +87,21 @@ func (p *pipeline) run() error {
 		},
 	}.Run(p.ctx, p.batch.workspace.Threads)
 	for _, file := range p.files {
+		file.starting.Wait()
+		if file.cutter.ahead != nil {
+			file.cutter.ahead.Release()
+		}
 		if !file.isConverted {
 			file.close() // which also ends its hashing
 		}
 	}
 	p.finishing.Wait()
-	if p.ahead != nil {
-		p.ahead.Release()
-	}
 	// A file that failed to finish comes before any that the workers were still at.
 	for _, file := range slices.Backward(p.files) {
 		err = cmp.Or(file.err, err)
 	}
 	p.batch.position.Fingerprint = p.files[len(p.files)-1].load.after()
 	return err
-}
-
-// cut gives a worker the next split.
-func (p *pipeline) cut(w *worker) error {
-	if p.reader == nil {
-		if p.opened == len(p.files) || p.failed.Load() {
-			return io.EOF
-		}
-		if err := p.open(p.files[p.opened]); err != nil {
-			return err
-		}
-		p.opened++
-		p.readAhead()
-	}
-	// The errors are compared as the Reader gives them: only a bare io.EOF is the end.
-	if p.aheadErr != nil && p.aheadErr != io.EOF { //nolint:errorlint
-		return p.aheadErr
-	}
-	w.file, w.split = p.files[p.opened-1], p.ahead
-	if w.split != nil {
-		p.readAhead()
-	}
-	w.isLast = p.aheadErr == io.EOF //nolint:errorlint
-	if w.isLast {
-		p.reader = nil
-	}
-	return nil
-}
-
-func (p *pipeline) readAhead() {
-	p.ahead, p.aheadErr = p.reader.Next()
-	if p.aheadErr != nil {
-		p.ahead = nil
-	}
 }
 
 func (p *pipeline) match(w *worker) (err error) {
@@ -219,16 +182,15 @@ func (p *pipeline) encode(w *worker) (err error) {
 func (p *pipeline) append(w *worker) error {
 	f := w.file
 	p.watchRecords(w)
-	for i, writer := range f.writers {
-		if writer == nil {
-			continue
-		}
-		if err := writer.Append(p.ctx, w.parts[i]); err != nil {
-			return err
-		}
+	// The last parts of a small file wait for its finishing, which is not in order and often creates its files.
+	var last [len(plan.Tables{})]table.Part
+	if w.isLast && f.isSmall() {
+		last = w.parts
+	} else if err := f.append(p.ctx, w.parts); err != nil {
+		return err
 	}
 	if w.size > 0 {
-		w.rows.SampleMisses(p.fact.misses, sampledKeys)
+		w.rows.SampleMisses(p.fact.misses, p.fact.newMisses, sampledKeys)
 	}
 	if !w.isLast {
 		p.batch.progress.within(f.load, f.input.Progress())
@@ -239,7 +201,12 @@ func (p *pipeline) append(w *worker) error {
 	f.isConverted = true
 	p.slots <- struct{}{}
 	p.finishing.Go(func() {
-		f.err = flow.Guard(func() error { return p.finish(f) })
+		f.err = flow.Guard(func() error {
+			if err := f.append(p.ctx, last); err != nil {
+				return err
+			}
+			return p.finish(f)
+		})
 		if f.err != nil {
 			p.failed.Store(true)
 		}
