@@ -23,9 +23,13 @@ type cutSearch struct {
 	checked     int     // how much of the text is known to be UTF-8
 }
 
+var marksPool formats.Pool[[pieceBytes / chunkBytes]marks]
+
 // run returns the size of the split. With an error, io.EOF included, that covers the whole records before it.
 func (c *cutSearch) run() (int, error) {
 	source, syntax := c.source, c.syntax
+	scratch := marksPool.Get()
+	defer marksPool.Put(scratch)
 	c.state = atRecordStart()
 	piece := min(pieceBytes, chunksOf(c.splitBytes)*chunkBytes)
 	for ; ; c.from += piece {
@@ -35,7 +39,7 @@ func (c *cutSearch) run() (int, error) {
 		}
 		text, rowsLeft := source.text, c.maxRows-c.state.lines
 		c.to = min(c.from+piece, len(text))
-		c.chunks = formats.Resize(c.chunks, chunksOf(c.to-c.from))
+		c.chunks = scratch[:chunksOf(c.to-c.from)]
 		classify(c.chunks, text[:cap(text)], c.from, syntax, &c.state)
 
 		if c.recordTooLong() {

@@ -101,10 +101,9 @@ type reader struct {
 	bufferBytes int // the size that the next split is expected to have
 	splits      int // how many Next has returned
 	stated      *statedCount
-	finished    bool    // the end of the file has been tidied
-	tail        []byte  // holds what was read beyond the last split
-	chunks      []marks // scratch memory of the search
-	err         error   // what Next returns from now on
+	finished    bool   // the end of the file has been tidied
+	tail        []byte // holds what was read beyond the last split
+	err         error  // what Next returns from now on
 }
 
 // AddToRows tells a later Read how many bytes its user adds to each row, which may end a split early.
@@ -196,7 +195,7 @@ func (r *reader) Next() (formats.Split, error) {
 // cut moves the source's text to the memory of a split, and finds the split's size and lines.
 func (r *reader) cut(s *split) (size int, err error) {
 	source := r.source
-	search := cutSearch{source: source, syntax: r.plan.syntax, fill: r.fill, splitBytes: r.splitBytes, maxRows: r.maxRows, chunks: r.chunks}
+	search := cutSearch{source: source, syntax: r.plan.syntax, fill: r.fill, splitBytes: r.splitBytes, maxRows: r.maxRows}
 	position := source.position()
 	if windows := r.file.windows; windows != nil {
 		search.splitBytes = int(windows.shareEnd(position) - position)
@@ -213,7 +212,7 @@ func (r *reader) cut(s *split) (size int, err error) {
 		s.memory = w.memory
 	}
 	size, err = search.run()
-	r.chunks, s.lines = search.chunks, search.linesBefore(size)
+	s.lines = search.linesBefore(size)
 	return size, err
 }
 

@@ -34,6 +34,14 @@ func (e *Encoder) Copy(c formats.Stored) (bool, error) {
 	}
 	source := s.file.columns[s.column]
 	g := e.group
+	if g.data == nil {
+		const addedBytes = 32 // for each row: room for its keys
+		size := addedBytes * g.rows
+		for i := range s.group.chunks {
+			size += int(s.group.chunks[i].size)
+		}
+		e.reserve(size + size/16)
+	}
 	data, chunks := len(g.data), len(g.chunks)
 	for i, chunk := range s.group.chunks[source.first:source.end] {
 		if s.StoredType().Kind == formats.Opaque {

@@ -42,13 +42,16 @@ func errMisuse(format string, args ...any) error {
 func (e *Encoder) Begin(s *Schema, rows int) {
 	// Groups of one schema are of much the same size, so they share their memory with no others.
 	g := s.groups.Get()
-	if g.data == nil {
-		// A typical size, since growing from nothing would copy often and leave garbage.
-		g.data = formats.Allocate[byte](min(rows*len(s.leaves)*4, formats.SplitBytes/4))[:0]
-	}
 	*g = RowGroup{rows: rows, data: g.data[:0], chunks: g.chunks[:0], home: &s.groups}
 	e.group = g
 	e.schema, e.column = s, 0
+}
+
+// reserve gives a new row group its likely size, since growing from nothing would copy often and leave garbage.
+func (e *Encoder) reserve(size int) {
+	if g := e.group; g.data == nil {
+		g.data = formats.Allocate[byte](min(size, formats.SplitBytes))[:0]
+	}
 }
 
 // Finish returns the row group.
@@ -123,6 +126,7 @@ func (e *Encoder) addLeaf(l *leaf, source *formats.Leaf, withStatistics bool) er
 		}
 	}
 	g := e.group
+	e.reserve(min(4*g.rows*len(e.schema.leaves), formats.SplitBytes/4))
 	c := chunk{codec: e.schema.codec, offset: int64(len(g.data)), entries: int64(source.Values.Len), encodings: 1 << encodingRLE}
 	if withStatistics {
 		c.hasNulls, c.nulls = true, c.entries-int64(max(values.Len, len(codes)))

@@ -109,6 +109,7 @@ func (r *Rows) findByFallbacks(s *step, res *result) error {
 			res.isFound[a.rows[at]] = match >= 0
 		}
 		for i, slot := range slots {
+			formats.Prefetch(f.values[i].Ints, a.matches, 1)
 			for at, match := range a.matches {
 				if match >= 0 {
 					r.given[slot].Set(int(a.rows[at]), f.values[i], int(match))
