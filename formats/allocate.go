@@ -4,7 +4,7 @@ import "unsafe"
 
 const (
 	// From hugeBytes on, large pages make a table cheaper to fault in and to probe. Below, they gain nothing.
-	hugeBytes = 32 << 20
+	hugeBytes = 64 << 20
 	// From pagedBytes on, a slice has pages of its own, which cost less all at once than fault by fault.
 	pagedBytes = 64 << 10
 )

@@ -125,8 +125,17 @@ func coded(c *formats.Column) *formats.Column {
 	return result
 }
 
+// sometimesWithoutAssembly returns a function that turns the kernels off or back on, until the test ends.
+func sometimesWithoutAssembly(t *testing.T) func(isOff bool) {
+	was := formats.UseAssembly
+	t.Cleanup(func() { formats.UseAssembly = was })
+	return func(isOff bool) { formats.UseAssembly = was && !isOff }
+}
+
 func TestMatchesAgreeWithAMap(t *testing.T) {
+	usePlainTwins := sometimesWithoutAssembly(t)
 	rapid.Check(t, func(t *rapid.T) {
+		usePlainTwins(rapid.Bool().Draw(t, "plain twins"))
 		rules := anyRules.Draw(t, "rules")
 		kinds := rapid.SliceOfN(rapid.SampledFrom([]formats.Kind{formats.String, formats.Int64}), 1, 3).Draw(t, "kinds")
 		spread := rapid.SampledFrom([]int64{1, 1 << 61}).Draw(t, "spread")

@@ -47,8 +47,9 @@ func TestSurrogatesAgreeWithASearch(t *testing.T) {
 }
 
 func TestConfirmAgreesWithComparingEachKey(t *testing.T) {
-	random := rand.New(rand.NewPCG(5, 5))
+	random, usePlainTwins := rand.New(rand.NewPCG(5, 5)), sometimesWithoutAssembly(t)
 	for trial := range 60 {
+		usePlainTwins(trial%5 == 0)
 		const members = 2000
 		format := []string{"C%07d", "%d", "a-code-of-more-than-two-words-%d"}[trial%3]
 		codes, numbers := numbered(format, members, func(i int) int { return i }), ints(formats.Int64)

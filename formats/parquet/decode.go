@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/factkey/factkey/formats"
 )
@@ -290,7 +291,7 @@ func (d *leafDecoder) addBytes(src []byte, n int, inPlace bool) error {
 		if start > len(data) {
 			return errShortPage()
 		}
-		at = start + int(binary.LittleEndian.Uint32(data[at:start]))
+		at = start + lengthAt(data, at)
 		spans[i] = formats.Span{Start: uint32(start), End: uint32(at)}
 	}
 	if at > len(data) {
@@ -302,16 +303,47 @@ func (d *leafDecoder) addBytes(src []byte, n int, inPlace bool) error {
 // skipBytes returns what follows n PLAIN byte values of a fixed width, or with their lengths if width is 0.
 func skipBytes(src []byte, n, width int) ([]byte, error) {
 	at := n * width
+	if width == 0 {
+		at, n = skipUsualLengths(src, n)
+	}
 	for ; width == 0 && n > 0; n-- {
 		if at+4 > len(src) {
 			return nil, errShortPage()
 		}
-		at += 4 + int(binary.LittleEndian.Uint32(src[at:]))
+		at += 4 + lengthAt(src, at)
 	}
 	if at > len(src) {
 		return nil, errShortPage()
 	}
 	return src[at:], nil
+}
+
+// lengthAt loads a value's length, for which there is room. A bounds check would delay each load of the next.
+func lengthAt(src []byte, at int) int {
+	return int(binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(src)), at))[:]))
+}
+
+// skipUsualLengths passes over values while nearly all have the length of the first. The processor
+// then predicts the place of the next, and need not wait for each length.
+func skipUsualLengths(src []byte, n int) (at, left int) {
+	const mispredicted = 6 // what another length costs, in values
+	if len(src) < 4 {
+		return 0, n
+	}
+	usual, last := lengthAt(src, 0), len(src)-4
+	for limit := n + 256; n > 0 && at <= last; n-- {
+		length := lengthAt(src, at)
+		if length == usual {
+			at += 4 + usual
+			continue
+		}
+		limit -= mispredicted
+		if limit < n {
+			break
+		}
+		at += 4 + length
+	}
+	return at, n
 }
 
 func (d *leafDecoder) addCoded(runs hybrid[int32], n int) error {

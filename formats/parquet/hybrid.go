@@ -123,37 +123,6 @@ func loadPartial(data []byte) uint64 {
 	return word
 }
 
-// unpack reads bit-packed values, starting with the one at index first.
-func unpack[T packable](dst []T, src []byte, first int, width uint) {
-	mask, bit := uint64(1)<<width-1, uint(first)*width
-	switch {
-	case width <= 14:
-		for ; len(dst) >= 4 && int(bit>>3)+8 <= len(src); dst, bit = dst[4:], bit+4*width {
-			word := binary.LittleEndian.Uint64(src[bit>>3:]) >> (bit & 7)
-			dst[0] = T(word & mask)
-			word >>= width & 63
-			dst[1] = T(word & mask)
-			word >>= width & 63
-			dst[2] = T(word & mask)
-			word >>= width & 63
-			dst[3] = T(word & mask)
-		}
-	case width <= 28:
-		for ; len(dst) >= 2 && int(bit>>3)+8 <= len(src); dst, bit = dst[2:], bit+2*width {
-			word := binary.LittleEndian.Uint64(src[bit>>3:]) >> (bit & 7)
-			dst[0], dst[1] = T(word&mask), T(word>>(width&63)&mask)
-		}
-	}
-	for i := range dst {
-		word := loadPartial(src[bit>>3:]) >> (bit & 7)
-		if bit&7+width > 64 {
-			word |= uint64(src[bit>>3+8]) << (64 - bit&7)
-		}
-		dst[i] = T(word & mask)
-		bit += width
-	}
-}
-
 // appendHybrid encodes values that fit in width bits, which is at least 1.
 func appendHybrid[T packable](dst []byte, values []T, width uint) []byte {
 	// A shorter run saves less than the headers that it costs.

@@ -15,3 +15,6 @@ func internKeys(t *keyTable, codes []int32, keys []key, firstRow int) bool
 
 //go:noescape
 func expandUsualElements(dst, src []byte, done, at int, forms *snappyForms) (written, read int)
+
+//go:noescape
+func unpackEights(dst []int32, src []byte, width uint, form *packedForm)

@@ -13,3 +13,5 @@ func internKeys(*keyTable, []int32, []key, int) bool { return false }
 func expandUsualElements(_, _ []byte, done, at int, _ *snappyForms) (written, read int) {
 	return done, at
 }
+
+func unpackEights([]int32, []byte, uint, *packedForm) {}

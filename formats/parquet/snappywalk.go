@@ -65,12 +65,13 @@ const (
 	// A round walks so many lanes at once. A lane's guessed start counts after so many elements.
 	snappyLanes, snappyLaneBytes, snappySettling = 4, 4 << 10, 24
 	snappyRoundBytes                             = snappyLanes * snappyLaneBytes
+	snappyWindowBytes                            = snappyRoundBytes + 64 // for the last element
 )
 
 // snappyIsSound reports whether the elements of a block expand to size bytes. It copies nothing.
 func snappyIsSound(src []byte, size int) bool {
 	w := snappyWalk{src: src, isSound: true}
-	for w.isSound && w.at+2*snappyRoundBytes <= len(src) {
+	for w.isSound && w.at+snappyWindowBytes <= len(src) {
 		if w.done < snappyReach {
 			w.walkTo(w.at + 1<<10)
 		} else {
@@ -115,7 +116,7 @@ func (w *snappyWalk) walkTo(end int) {
 // into step with the true elements. A lane counts only if the one before it arrives at its very start.
 func (w *snappyWalk) round() {
 	base := w.at
-	window := (*[2 * snappyRoundBytes]byte)(w.src[base:])
+	window := (*[snappyWindowBytes]byte)(w.src[base:])
 	var starts [snappyLanes + 1]int
 	for lane := 1; lane < snappyLanes; lane++ {
 		at := lane * snappyLaneBytes
@@ -134,7 +135,7 @@ func (w *snappyWalk) round() {
 }
 
 // walkLanes steps all lanes until one comes to the next one's start, a rare tag or an offset of zero.
-func walkLanes(window *[2 * snappyRoundBytes]byte, starts *[snappyLanes + 1]int) [snappyLanes]snappyPlace {
+func walkLanes(window *[snappyWindowBytes]byte, starts *[snappyLanes + 1]int) [snappyLanes]snappyPlace {
 	head := func(p snappyPlace) uint32 {
 		at := p % snappyRoundBytes // no lane goes beyond that, and it spares a bounds check
 		return binary.LittleEndian.Uint32(window[at : at+4])

@@ -26,9 +26,42 @@ func (b bitmap) unset(row int32) bool {
 	return atomic.AndUint64(&b[row>>6], ^bitOf(row))&bitOf(row) != 0
 }
 
-// setAll sets the bits of some rows in any order, and passes over negative ones. Which are new cannot
-// be predicted, so it finds that out without a branch, and the loads overlap.
+// setAll sets the bits of some rows in any order, and passes over negative ones.
 func (b bitmap) setAll(rows []int32) {
+	// A small bitmap is soon full, and then only read.
+	const smallWords = 512
+	if len(b) > smallWords && len(b) < len(rows)/2 {
+		b.setByWords(rows)
+	} else {
+		b.setEach(rows)
+	}
+}
+
+// emptyBitmaps holds scratch memory that is all zeros.
+var emptyBitmaps formats.Pool[bitmap]
+
+// setByWords gathers the bits apart first, since the cores would otherwise fight over the words for each new one.
+func (b bitmap) setByWords(rows []int32) {
+	scratch := emptyBitmaps.Get()
+	defer emptyBitmaps.Put(scratch)
+	if len(*scratch) < len(b) {
+		*scratch = make(bitmap, len(b))
+	}
+	own := (*scratch)[:len(b)]
+	for _, row := range rows {
+		sign := row >> 31
+		own[(row&^sign)>>6] |= bitOf(row) &^ uint64(sign)
+	}
+	for word, marks := range own {
+		if marks&^atomic.LoadUint64(&b[word]) != 0 {
+			atomic.OrUint64(&b[word], marks)
+		}
+	}
+	clear(own)
+}
+
+// setEach finds the new bits without a branch, since they cannot be predicted, and so that the loads overlap.
+func (b bitmap) setEach(rows []int32) {
 	for block := range slices.Chunk(rows, 64) {
 		var known uint64 // a bit for each row of the block, the first highest
 		for _, row := range block {
