@@ -85,7 +85,7 @@ func (b *backfill) csvText() (string, int) {
 	switch ending := b.IntN(12); {
 	case ending == 0:
 		lines, rows = append(lines, "Total,,,999"), rows+1
-	case ending == 1 && !b.hasTrailer:
+	case ending == 1:
 		lines = append(lines, fmt.Sprintf("(%d rows affected)", rows-50*b.IntN(4)/3))
 	case ending == 2:
 		lines[1+b.IntN(len(lines)-1)] += "\xff"

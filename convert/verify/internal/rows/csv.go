@@ -14,6 +14,9 @@ import (
 	"github.com/factkey/factkey/formats/source"
 )
 
+// blankAtEnd is what the lines below a trailer may consist of.
+const blankAtEnd = ",;|\t \x1a"
+
 // Line is a line of a file.
 type Line struct {
 	File   string
@@ -123,7 +126,8 @@ func nameColumns(header []string, spare int) []string {
 func (f *csvFile) passOver() string {
 	line := Line{File: f.text.name, Number: f.text.line}
 	line.Text = string(f.text.nextLine())
-	if f.dialect.Trailer > 0 && line.Number == f.dialect.TrailerLine+int64(f.dialect.Trailer)-1 {
+	// The declared lines are the last, but a count of rows may stand between TrailerLine and them.
+	if f.dialect.Trailer > 0 && line.Number >= f.dialect.TrailerLine && strings.Trim(line.Text, blankAtEnd) != "" {
 		f.lastLine = Line{line.File, line.Number, strings.TrimRight(line.Text, "\r\n\x1a")}
 	}
 	if line.Text != "" && (f.dialect.Trailer == 0 || line.Number < f.dialect.TrailerLine) {
