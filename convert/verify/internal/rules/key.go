@@ -55,39 +55,6 @@ const (
 	blank
 )
 
-// Fold makes keys a column of folded keys. A blank key is empty, and one that the key's type cannot hold is NULL.
-func (k Keyer) Fold(keys *formats.Column, parts []*formats.Column) {
-	folders := make([]folder, len(parts))
-	for i, part := range k.Parts {
-		folders[i] = k.folderOf(part, parts[i])
-	}
-	keys.Reset(formats.Of(formats.Binary))
-	keys.Len, keys.Spans = parts[0].Len, formats.Resize(keys.Spans, parts[0].Len)
-	data := keys.Data
-	for row := range keys.Spans {
-		start, state := len(data), usable
-		for i, fold := range folders {
-			before, outcome := len(data), blank
-			if !parts[i].IsNull(row) {
-				data, outcome = fold(data, row)
-			}
-			state = max(state, outcome)
-			// With its length after each part but the first, a key can be cut in one way only.
-			if i > 0 {
-				data = binary.LittleEndian.AppendUint32(data, uint32(len(data)-before))
-			}
-		}
-		if state != usable {
-			data = data[:start]
-		}
-		if state == invalid {
-			keys.SetNull(row)
-		}
-		keys.Spans[row] = formats.SpanFrom(start, data)
-	}
-	keys.Data = data
-}
-
 // folder appends one part of the key of a row that is not NULL.
 type folder func(key []byte, row int) ([]byte, partState)
 
@@ -109,8 +76,6 @@ func (k Keyer) folderOf(p Part, c *formats.Column) folder {
 			text = value.AppendText(text[:0], c, row)
 			return k.appendText(p, key, text)
 		}
-	case from == to && !from.InBytes() && !from.IsFloat():
-		return func(key []byte, row int) ([]byte, partState) { return appendInt(key, c.Int(row)), usable }
 	case isSigned(from) && isSigned(to):
 		limit := int64(math.MaxInt64) >> (64 - integerBits(to.Kind))
 		return func(key []byte, row int) ([]byte, partState) {

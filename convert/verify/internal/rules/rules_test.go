@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -38,8 +39,10 @@ func TestSetNumbersKeysAsAMapWould(t *testing.T) {
 	var set rules.Set
 	var keys, sought formats.Column
 	numbers := map[string]int32{}
+	// Keys of all lengths around that of an entry, many of which differ only in their padding.
+	spell := func(n int) string { return strconv.Itoa(n/20) + strings.Repeat("\x00", n%20) }
 	for n := range 5000 {
-		key := strconv.Itoa(n * n % 3001)
+		key := spell(n * n % 3001)
 		if _, known := numbers[key]; !known {
 			numbers[key] = int32(len(numbers))
 		}
@@ -47,7 +50,7 @@ func TestSetNumbersKeysAsAMapWould(t *testing.T) {
 			set.Add([]byte(key))
 		}
 		keys.AppendString(key)
-		sought.AppendString(strconv.Itoa(n))
+		sought.AppendString(spell(n))
 	}
 	added, found := set.AddAll(nil, &keys), set.FindAll(nil, &sought)
 	for row := range keys.Len {
@@ -58,7 +61,34 @@ func TestSetNumbersKeysAsAMapWould(t *testing.T) {
 		if added[row] != numbers[string(keys.Bytes(row))] || found[row] != want || set.Find(sought.Bytes(row)) != want {
 			t.Fatalf("row %d was added as %d and found as %d, not %d", row, added[row], found[row], want)
 		}
+		if got := set.Key(added[row]); string(got) != string(keys.Bytes(row)) {
+			t.Fatalf("row %d is kept as %q, not %q", row, got, keys.Bytes(row))
+		}
 	}
+}
+
+// A row alone is too short to be read as whole words, so it takes the plain path.
+func TestRowsFoldTogetherAsTheyDoAlone(t *testing.T) {
+	text := rapid.StringOfN(rapid.RuneFrom([]rune("aaazzAZ09`{@[ \t\"=!\x7f\x00é\u200b")), 0, 15, 15)
+	rapid.Check(t, func(t *rapid.T) {
+		keyer := rules.NewKeyer(slices.Repeat([]formats.Type{formats.Of(formats.String)}, rapid.IntRange(1, 3).Draw(t, "parts"))...)
+		keyer.Case = rapid.SampledFrom([]job.Case{"", job.CaseExact}).Draw(t, "case")
+		keyer.Trim = rapid.SampledFrom([]job.Trim{job.TrimBoth, job.TrimRight, job.TrimNone}).Draw(t, "trim")
+		rows := rapid.SliceOfN(rapid.SliceOfN(rapid.OneOf(text, text, rapid.Just("NULL")), len(keyer.Parts), len(keyer.Parts)), 2, 30).Draw(t, "rows")
+		parts := textColumns(rows[0])
+		for _, row := range rows[1:] {
+			for i, column := range textColumns(row) {
+				parts[i].Append(column)
+			}
+		}
+		var keys formats.Column
+		keyer.Fold(&keys, parts)
+		for i, row := range rows {
+			if want, _ := fold(keyer, textColumns(row)...); string(keys.Bytes(i)) != want {
+				t.Fatalf("%q folds to %q, and alone to %q", row, keys.Bytes(i), want)
+			}
+		}
+	})
 }
 
 func TestTextKeys(t *testing.T) {
