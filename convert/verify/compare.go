@@ -67,13 +67,30 @@ func allSame(a, b *formats.Column) bool {
 	if !a.Type.InBytes() {
 		return bytes.Equal(formats.AsBytes(a.Ints), formats.AsBytes(b.Ints))
 	}
-	others := b.Spans[:len(a.Spans)]
-	for i, span := range a.Spans {
-		if !bytes.Equal(a.Data[span.Start:span.End], b.Data[others[i].Start:others[i].End]) {
+	for row := 0; row < len(a.Spans); row++ {
+		row += countSameShort(a.Data, b.Data, a.Spans[row:], b.Spans[row:])
+		if row < len(a.Spans) && !bytes.Equal(a.Bytes(row), b.Bytes(row)) {
 			return false
 		}
 	}
 	return true
+}
+
+// countSameShort counts the leading texts that are short, and the same on both sides.
+func countSameShort(data, otherData []byte, spans, others []formats.Span) int {
+	others = others[:len(spans)]
+	for i, span := range spans {
+		other, length := others[i], span.Len()
+		if length > formats.ShortText || other.Len() != length || !formats.HasWords(data, span.Start) || !formats.HasWords(otherData, other.Start) {
+			return i
+		}
+		first, second := formats.Words(data, span.Start, length)
+		otherFirst, otherSecond := formats.Words(otherData, other.Start, length)
+		if first != otherFirst || second != otherSecond {
+			return i
+		}
+	}
+	return len(spans)
 }
 
 func gatherAll(columns []*formats.Column, picked []int32) []*formats.Column {

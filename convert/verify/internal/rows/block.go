@@ -22,7 +22,7 @@ type syntax struct {
 	anyCase           bool // the header may come again in another case
 	padded, spaced    bool
 	nullWords         []string
-	startsNull        [256]bool
+	startsDoubt       [256]bool // the first bytes of the fields that interpret may change
 	spelling          value.Settings
 }
 
@@ -35,9 +35,12 @@ func newSyntax(dialect csv.Dialect, settings job.CSV) *syntax {
 	} else if s.escapes {
 		s.nullWords = append(slices.Clip(s.nullWords), `\N`)
 	}
+	for first := range s.startsDoubt {
+		s.startsDoubt[first] = first == 0 || s.padded || s.spaced
+	}
 	for _, word := range s.nullWords {
 		if word != "" {
-			s.startsNull[word[0]] = true
+			s.startsDoubt[word[0]] = true
 		}
 	}
 	return s
@@ -63,13 +66,13 @@ type block struct {
 	line      int64
 	subtotals []int64
 
-	records []formats.Span
-	flaws   []Flaw
-	fields  []formats.Span // width for each record; a quote stands before those that were quoted
-	parsers []*value.Parser
-	parsed  *layout // the layout that the parsers are for
-	scratch formats.Column
-	bad     []int32
+	records       []formats.Span
+	flaws         []Flaw
+	fields        []formats.Span // width for each record; a quote stands before those that were quoted
+	parsers       []*value.Parser
+	parsed        *layout // the layout that the parsers are for
+	scratch       formats.Column
+	bad, doubtful []int32 // rows
 }
 
 // decode makes the columns that the file has.
@@ -83,13 +86,12 @@ func (b *block) decode(l *layout, columns []formats.Column) {
 		switch {
 		case position < 0:
 		case !isParsed(field.Type):
-			b.gather(position, &columns[i])
+			b.gather(position, &columns[i], true)
 		default:
 			if b.parsers[i] == nil {
 				b.parsers[i] = value.NewParser(field, b.syntax.spelling)
 			}
-			b.gather(position, &b.scratch)
-			b.markQuotedNulls(&b.scratch)
+			b.gather(position, &b.scratch, false)
 			columns[i].Reset(field.Type)
 			b.bad = b.parsers[i].Parse(&columns[i], b.text, b.scratch.Spans, b.scratch.Nulls, b.bad[:0])
 			for _, row := range b.bad {
@@ -119,7 +121,7 @@ func (b *block) split() {
 			subtotals = subtotals[formats.Bit(isSubtotal):]
 		}
 		flaw := Sound
-		if stray || isSubtotal || len(b.fields)-first != s.width || b.totals && record.Start == 0 || b.fillsSpare() {
+		if stray || isSubtotal || len(b.fields)-first != s.width || b.totals && record.Start == 0 || s.spare > 0 && b.fillsSpare() {
 			flaw, b.fields = Malformed, append(b.fields[:first], make([]formats.Span, s.width)...)
 		}
 		b.records, b.flaws = append(b.records, record), append(b.flaws, flaw)
@@ -142,7 +144,8 @@ func (b *block) isBlank(record formats.Span) bool {
 
 func (b *block) repeatsHeader(record formats.Span, fields []formats.Span, stray bool) bool {
 	s, line := b.syntax, b.text[record.Start:record.End]
-	if rest, isMarked := bytes.CutPrefix(line, []byte(byteOrderMark)); isMarked {
+	if len(line) >= len(byteOrderMark) && string(line[:len(byteOrderMark)]) == byteOrderMark {
+		rest := line[len(byteOrderMark):]
 		unmarked := block{syntax: s, text: append(slices.Clip(rest), '\n')}
 		end, stray := unmarked.splitRecord(0, len(unmarked.text))
 		return end == len(rest) && !stray && unmarked.areHeader(unmarked.fields)
@@ -155,7 +158,13 @@ func (b *block) areHeader(fields []formats.Span) bool {
 		if int(field.End-field.Start) < len(name) {
 			return false
 		}
-		text := bytes.Trim(b.text[field.Start:field.End], " ")
+		text := b.text[field.Start:field.End]
+		if len(text) > len(name) {
+			if text[0] != ' ' && text[len(text)-1] != ' ' {
+				return false
+			}
+			text = bytes.Trim(text, " ")
+		}
 		return len(text) == len(name) && (string(text) == name || b.syntax.anyCase && bytes.EqualFold(text, []byte(name)))
 	})
 }
@@ -172,86 +181,97 @@ func (b *block) fillsSpare() bool {
 // splitRecord appends the fields of a record, and returns the place of its line end. It is stray if text
 // follows a closing quote, or a quote is not closed within size.
 func (b *block) splitRecord(at, size int) (end int, stray bool) {
-	text, delimiter, fields, isUsual := b.text[:size], b.syntax.delimiter, b.fields, b.syntax.isUsual()
+	text, delimiter, isUsual := b.text[:size], b.syntax.delimiter, b.syntax.isUsual()
 	for ; ; at += len(delimiter) {
-		field, isFound := formats.Span{Start: uint32(at)}, false
-		switch {
-		case !isUsual || text[at] == ' ':
-		case text[at] != '"':
-			at = fieldEnd(text, at, delimiter[0])
-			field.End, isFound = uint32(at), true
-		default:
-			closing := at + 1 + bytes.IndexByte(text[at+1:], '"')
-			if closing > at && (text[closing+1] == delimiter[0] || isLineEnd(text[closing+1])) {
-				field, isFound = formats.Span{Start: uint32(at + 1), End: uint32(closing)}, true
-				at = closing + 1
+		if isUsual {
+			var isEnded bool
+			b.fields, at, isEnded = appendPlainFields(b.fields, text, at, delimiter[0])
+			if isEnded {
+				return at, stray
 			}
 		}
-		if !isFound {
+		var field formats.Span
+		closing := at
+		if isUsual && text[at] == '"' {
+			closing += 1 + bytes.IndexByte(text[at+1:], '"')
+		}
+		if closing > at && (text[closing+1] == delimiter[0] || isLineEnd(text[closing+1])) {
+			field, at = formats.Span{Start: uint32(at + 1), End: uint32(closing)}, closing+1
+		} else {
 			var isStray bool
 			field, at, isStray = b.copyField(at, size)
 			stray = stray || isStray
 		}
-		fields = append(fields, field)
+		b.fields = append(b.fields, field)
 		if isLineEnd(text[at]) {
-			b.fields = fields
 			return at, stray
 		}
 	}
 }
 
-// fieldEnd returns the place of the next delimiter or line end. It passes over eight bytes at a time while
-// none of them is the delimiter or a control character up to CR.
-func fieldEnd(text []byte, at int, delimiter byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	first := uint64(delimiter) * ones
-	for ; ; at++ {
-		for at+8 <= len(text) {
-			word := binary.LittleEndian.Uint64(text[at:])
-			other := word ^ first
-			found := ((other-ones)&^other | (word-('\r'+1)*ones)&^word) & highs
-			if found != 0 {
-				at += bits.TrailingZeros64(found) / 8
-				break
+// appendPlainFields takes the fields from text[start] on, while there is room for them and they have no quote.
+// It returns the place of the line end, or else that of the field at which it stopped.
+func appendPlainFields(fields []formats.Span, text []byte, start int, delimiter byte) (_ []formats.Span, at int, isEnded bool) {
+	const ones, lows, highs = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
+	n, fields, delimiters := len(fields), fields[:cap(fields)], uint64(delimiter)*ones
+	for at = start; at+8 <= len(text); at += 8 {
+		// The high bit marks each delimiter, and each byte up to the quote.
+		word := binary.LittleEndian.Uint64(text[at : at+8])
+		other := word ^ delimiters
+		marks := ^((other&lows + lows | other) & (word&lows + (0x7f-'"')*ones | word)) & highs
+		for ; marks != 0; marks &= marks - 1 {
+			end := at + bits.TrailingZeros64(marks)>>3
+			c := text[end]
+			if c != delimiter && c != '"' && !isLineEnd(c) {
+				continue
 			}
-			at += 8
-		}
-		c := text[at]
-		if c == delimiter || isLineEnd(c) {
-			return at
+			if c == '"' || uint(n) >= uint(len(fields)) {
+				return fields[:n], start, false
+			}
+			fields[n] = formats.Span{Start: uint32(start), End: uint32(end)}
+			n, start = n+1, end+1
+			if c != delimiter {
+				return fields[:n], end, true
+			}
 		}
 	}
+	return fields[:n], start, false
 }
 
-// gather makes a text column of one field of each record.
-func (b *block) gather(position int, into *formats.Column) {
-	s, text, n := b.syntax, b.text, len(b.records)
+// gather makes a text column of one field of each record. Quotes protect a word for NULL only in a column of text.
+func (b *block) gather(position int, into *formats.Column, isText bool) {
+	s, n := b.syntax, len(b.records)
 	into.Reset(formats.Of(formats.String))
-	into.Borrow(text)
+	into.Borrow(b.text)
 	into.Len, into.Spans = n, formats.Resize(into.Spans, n)
-	spans, fields, width := into.Spans, b.fields, s.width
-	for row := range spans {
-		field := fields[row*width+position]
-		first := text[field.Start]
-		if field.Start == field.End || s.startsNull[first] || first == 0 || s.padded || s.spaced {
-			var null bool
-			field, null = b.interpret(field)
-			if null {
-				into.SetNull(row)
-			}
+	if n == 0 {
+		return
+	}
+	b.doubtful = formats.Resize(b.doubtful, n)
+	for _, row := range s.pickFields(into.Spans, b.doubtful, b.text, b.fields[position:]) {
+		field, null := b.interpret(into.Spans[row])
+		if null || !isText && s.isNullWord(b.text[field.Start:field.End]) {
+			field = formats.Span{}
+			into.SetNull(int(row))
 		}
-		spans[row] = field
+		into.Spans[row] = field
 	}
 }
 
-// markQuotedNulls serves the columns that are not text, where quotes do not protect a word for NULL.
-func (b *block) markQuotedNulls(values *formats.Column) {
-	for row, field := range values.Spans {
-		if b.syntax.startsNull[b.text[field.Start]] && slices.Contains(b.syntax.nullWords, string(b.text[field.Start:field.End])) {
-			values.Spans[row] = formats.Span{}
-			values.SetNull(row)
-		}
+// pickFields fills spans with the first field of each record. It lists the rows whose field may not be its value.
+func (s *syntax) pickFields(spans []formats.Span, doubtful []int32, text []byte, fields []formats.Span) []int32 {
+	n, at, width, starts := 0, 0, s.width, &s.startsDoubt
+	for row := range spans {
+		field := fields[at]
+		spans[row], doubtful[n] = field, int32(row)
+		n += formats.Bit(field.Start == field.End) | formats.Bit(starts[text[field.Start]])
+		at += width
 	}
+	return doubtful[:n]
+}
+
+func (s *syntax) isNullWord(word []byte) bool {
+	return len(word) > 0 && slices.ContainsFunc(s.nullWords, func(null string) bool { return null == string(word) })
 }
 
 // interpret applies the rules for unquoted fields: words for NULL, padding, and bcp's zero byte for "".
@@ -268,7 +288,7 @@ func (b *block) interpret(field formats.Span) (_ formats.Span, null bool) {
 		content = bytes.TrimRight(content, " ")
 		word = bytes.TrimLeft(content, " ")
 	}
-	null = len(word) == 0 || slices.ContainsFunc(b.syntax.nullWords, func(null string) bool { return null == string(word) })
+	null = len(word) == 0 || b.syntax.isNullWord(word)
 	if null || string(content) == "\x00" {
 		return formats.Span{}, null
 	}

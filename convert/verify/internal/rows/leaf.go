@@ -155,10 +155,41 @@ func appendArrays[T ~[]byte](into *formats.Column, values []T) bool {
 	if into.Type.Kind == formats.Decimal {
 		return !slices.ContainsFunc(values, func(v T) bool { return !appendDecimal(into, v) })
 	}
-	for _, v := range values {
-		appendBytes(into, v)
+	first := len(into.Spans)
+	into.Spans = slices.Grow(into.Spans, len(values))[:first+len(values)]
+	spans := into.Spans[first:]
+	for i := 0; i < len(values); i++ {
+		i += copyShort(&into.Data, spans[i:], values[i:])
+		if i < len(values) {
+			spans[i] = into.Share(values[i])
+		}
 	}
 	return true
+}
+
+// copyShort appends the leading values of 4 to 16 bytes to data while it has room, and counts them. It moves each
+// as two words that overlap, which needs no call.
+func copyShort[T ~[]byte](data *[]byte, spans []formats.Span, values []T) (done int) {
+	at, room := len(*data), (*data)[:min(cap(*data), math.MaxInt32)]
+	for ; done < len(values); done++ {
+		from := []byte(values[done])
+		length := len(from)
+		if length < 4 || length > 16 || at+length > len(room) {
+			break
+		}
+		to := room[at : at+length]
+		if length >= 8 {
+			binary.LittleEndian.PutUint64(to, binary.LittleEndian.Uint64(from))
+			binary.LittleEndian.PutUint64(to[length-8:length], binary.LittleEndian.Uint64(from[length-8:length]))
+		} else {
+			binary.LittleEndian.PutUint32(to, binary.LittleEndian.Uint32(from))
+			binary.LittleEndian.PutUint32(to[length-4:length], binary.LittleEndian.Uint32(from[length-4:length]))
+		}
+		spans[done] = formats.Span{Start: uint32(at), End: uint32(at + length)}
+		at += length
+	}
+	*data = (*data)[:at]
+	return done
 }
 
 // appendDecimal takes a big-endian number in two's complement, of any length.
