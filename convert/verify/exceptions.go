@@ -132,7 +132,8 @@ func (e *exceptionLog) compareOne(ch *chunk, row int, want exception) {
 		e.expectKey(ch, row, l, l.key)
 	}
 	if l != nil && l.gives != noColumn && ch.outcomes[row] == written {
-		e.expectValue(logSurrogate, ch.column(l.gives), row)
+		keys, at := ch.keyOfMiss(l, row)
+		e.expectValue(logSurrogate, keys, at)
 	} else {
 		e.expectNull(logSurrogate)
 	}

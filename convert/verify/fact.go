@@ -7,6 +7,7 @@ import (
 
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/convert/verify/internal/rows"
+	"github.com/factkey/factkey/formats/flow"
 )
 
 // fact is the verification of one fact.
@@ -34,11 +35,21 @@ func (v *verifier) checkFact(settings *job.Fact) error {
 	}
 	f.scanner.Threads = v.options.Threads
 	loads := slices.DeleteFunc(slices.Clone(f.loads), func(l *load) bool { return !v.covers(l) })
-	var files []*file
+	var facts, others []*file
 	for _, l := range loads {
-		files = append(files, l.published()...)
+		for _, a := range loadAreas {
+			if a == factsArea {
+				facts = append(facts, l.files[a]...)
+			} else {
+				others = append(others, l.files[a]...)
+			}
+		}
 	}
-	if err := v.inspect(files); err != nil {
+	files := slices.Concat(facts, others)
+	if err := v.readFooters(files); err != nil {
+		return err
+	}
+	if err := v.findChanged(others); err != nil {
 		return err
 	}
 	f.checkFilesAndCounts(loads, countFiles(files))
@@ -46,12 +57,29 @@ func (v *verifier) checkFact(settings *job.Fact) error {
 		return err
 	}
 	f.sampler = newSampler(v.options, loads)
-	if err := f.checkLoads(loads); err != nil {
+	// One core hashes a whole file, so the large ones are hashed beside the checks, which do not ask if they have changed.
+	tasks := []func() error{func() error { return v.findChanged(facts) }, func() error { return f.checkLoads(loads) }}
+	if err := flow.Each(v.ctx, v.options.Threads, len(tasks), func(i int) error { return tasks[i]() }); err != nil {
 		return err
 	}
-	checkBytes(f.check(checkFiles), files)
+	f.checkChangedFiles(loads)
 	f.describeChecks()
 	return nil
+}
+
+func (f *fact) checkChangedFiles(loads []*load) {
+	check := f.check(checkFiles)
+	for _, l := range loads {
+		for _, a := range loadAreas {
+			if !l.hasChanged(a) {
+				continue
+			}
+			for _, file := range l.files[a] {
+				checkTypes(check, file, fieldsIn(a, f.shape))
+			}
+			checkBytes(check, l.files[a])
+		}
+	}
 }
 
 // check returns one of the fact's checks. It is part of the report from its first use.
@@ -139,10 +167,8 @@ func (f *fact) checkLoads(loads []*load) error {
 		}
 		f.finishProgress(l)
 	}
-	for _, keys := range f.keys {
-		if err := keys.judge(); err != nil {
-			return err
-		}
+	if err := f.judge(f.keys...); err != nil {
+		return err
 	}
 	return f.unique.judge()
 }

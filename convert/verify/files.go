@@ -11,8 +11,31 @@ import (
 	"github.com/factkey/factkey/formats/source"
 )
 
-// inspect finds each file, compares its bytes with its digest, and reads its footer.
+// inspect finds each file, reads its footer, and compares its bytes with its digest.
 func (v *verifier) inspect(files []*file) error {
+	if err := v.readFooters(files); err != nil {
+		return err
+	}
+	return v.findChanged(files)
+}
+
+// findChanged hashes some files that were located.
+func (v *verifier) findChanged(files []*file) error {
+	return flow.Each(v.ctx, v.options.Threads, len(files), func(i int) error {
+		f, whole := files[i], files[i].whole
+		if f.gone {
+			return nil
+		}
+		whole.hashed.Do(func() { whole.intact, whole.hashErr = v.state.isIntact(f) })
+		f.changed = !whole.intact || whole.hashErr != nil
+		if isData(whole.hashErr) {
+			return nil
+		}
+		return whole.hashErr
+	})
+}
+
+func (v *verifier) readFooters(files []*file) error {
 	return flow.Each(v.ctx, v.options.Threads, len(files), func(i int) error {
 		f := files[i]
 		f.inspected = true
@@ -20,13 +43,8 @@ func (v *verifier) inspect(files []*file) error {
 			return err
 		}
 		whole := f.whole
-		whole.read.Do(func() {
-			whole.intact, whole.err = v.state.isIntact(f)
-			if whole.err == nil {
-				whole.footer, whole.err = rows.ReadFooter(v.ctx, f.source)
-			}
-		})
-		f.footer, f.changed = whole.footer, !whole.intact
+		whole.read.Do(func() { whole.footer, whole.err = rows.ReadFooter(v.ctx, f.source) })
+		f.footer = whole.footer
 		if part := f.source.Range; part != nil {
 			// The last part answers for any rows that the file has gained.
 			f.footer.Rows = max(0, f.footer.Rows-part.First)
@@ -99,7 +117,17 @@ func checkFile(check *Check, f *file, fields []formats.Field, inFolders []string
 			f.damage = fmt.Errorf("%s lacks a column", f.path)
 			check.fail(Mismatch{File: f.path, Column: field.Name}.with("this column", "none"))
 		}
-		if at := found.Of(field.Name); at >= 0 && f.changed && meansOther(f.footer.Types[at], field.Type) {
+	}
+}
+
+// checkTypes reports the columns that have another meaning in a file whose bytes have changed.
+func checkTypes(check *Check, f *file, fields []formats.Field) {
+	if !f.changed {
+		return
+	}
+	found := formats.PositionsOf(f.footer.Names)
+	for _, field := range fields {
+		if at := found.Of(field.Name); at >= 0 && meansOther(f.footer.Types[at], field.Type) {
 			check.fail(Mismatch{File: f.path, Column: field.Name}.with("the type "+field.Type.String(), f.footer.Types[at].String()))
 		}
 	}

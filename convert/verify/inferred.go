@@ -87,6 +87,7 @@ func (v *verifier) checkInferred(d *dimension) error {
 	unread := map[int]bool{}
 	for _, f := range files {
 		checkFile(c.check, f, d.state.Columns, nil)
+		checkTypes(c.check, f, d.state.Columns)
 		if f.gone {
 			v.skip(f.batch, "", unavailable{reason: f.path + " was moved away"})
 		}

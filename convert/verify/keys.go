@@ -10,7 +10,7 @@ import (
 	"github.com/factkey/factkey/formats/fault"
 )
 
-// maxOtherGroups is how many groups outside the members' periods a lookup gathers before they are judged.
+// maxOtherGroups is how many groups beside the usual ones a lookup gathers before they are judged.
 const maxOtherGroups = 1 << 18
 
 // standard says what published keys are held to.
@@ -46,12 +46,12 @@ func (f *fact) groupKeys(ch *chunk, placed, sample []int32, found *rows.Batch, f
 		}
 		k := f.keyCheckOf(l, by)
 		if k.groups != nil && (!k.lookup.hasMembersOf(l) || len(k.groups.others) > maxOtherGroups) {
-			if err := k.judge(); err != nil {
+			if err := f.judge(k); err != nil {
 				return err
 			}
 		}
 		if k.groups == nil {
-			k.lookup, k.groups = l, newGroups(l.members, f.sampler.total)
+			k.lookup, k.groups = l, newGroups(l, f.sampler.total)
 		}
 		k.groups.add(l, &ch.matches[l.number], placed, sample, found.Columns[i], from)
 	}
@@ -70,18 +70,24 @@ func (f *fact) keyCheckOf(l *lookup, by standard) *keyCheck {
 	return f.keys[at]
 }
 
-// judge reports the groups that SQL finds wrong and the keys that have no member, and starts afresh.
-func (k *keyCheck) judge() error {
-	if k.groups == nil {
-		return nil
-	}
-	verdicts, err := k.findWrongGroups()
+// judge has SQL judge the groups of some lookups, which then start afresh.
+func (f *fact) judge(checks ...*keyCheck) error {
+	verdicts, err := f.findWrongGroups(checks)
 	if err != nil {
 		return err
 	}
+	for _, k := range checks {
+		k.report(verdicts[k])
+		k.groups = nil
+	}
+	return nil
+}
+
+// report reports the groups that SQL found wrong, and the keys that have no member.
+func (k *keyCheck) report(verdicts []verdict) {
 	key := &formats.Column{Type: k.lookup.members.Surrogates.Type}
 	for _, wrong := range verdicts {
-		g := &k.groups.list[wrong.group]
+		g := &wrong.group
 		k.groups.setPublished(key, g.key)
 		if k.standard == exact {
 			k.fact.check(checkKeys).failRows(k.at(g).with(k.showExpected(wrong), show(key, 0)), g.rows)
@@ -92,8 +98,6 @@ func (k *keyCheck) judge() error {
 	if k.standard == exact {
 		k.checkMembers(verdicts)
 	}
-	k.groups = nil
-	return nil
 }
 
 func (k *keyCheck) at(g *group) Mismatch {
@@ -135,23 +139,37 @@ func (k *keyCheck) isStale(key *formats.Column, g *group) bool {
 func (k *keyCheck) checkMembers(verdicts []verdict) {
 	f, l := k.fact, k.lookup
 	check, key := f.check(checkMembers), &formats.Column{Type: l.members.Surrogates.Type}
-	for number := range k.groups.list {
-		g := &k.groups.list[number]
-		isRight := len(verdicts) == 0 || verdicts[0].group != number
-		if !isRight {
-			verdicts = verdicts[1:]
-		}
-		if g.key.isNull {
-			continue
-		}
-		f.sought += g.rows
-		if isRight && g.key.isWithinPeriod() {
-			continue
+	var lacking []*group
+	seek := func(g *group, isRight bool) {
+		if g.key.isNull || isRight && g.key.isWithinPeriod() {
+			return
 		}
 		k.groups.setPublished(key, g.key)
 		isIssued := isRight && g.key.kept == members.None && l.job.OnMissing == job.Infer && !l.members.IsSpecial(key, 0)
 		if l.dimension.findMember(l.members, key, 0, isIssued) != memberFound {
-			check.failRows(k.at(g).with(l.dimension.describeMembers(), show(key, 0)), g.rows)
+			lacking = append(lacking, g)
 		}
+	}
+	isWrong := make([]bool, len(k.groups.others))
+	for i := range verdicts {
+		seek(&verdicts[i].group, false)
+		if other := int(verdicts[i].number) - len(k.groups.usual); other >= 0 {
+			isWrong[other] = true
+		}
+	}
+	for i := range k.groups.others {
+		g := &k.groups.others[i]
+		f.sought += g.rows * int64(formats.Bit(!g.key.isNull))
+		if !isWrong[i] {
+			seek(g, true)
+		}
+	}
+	for i := range k.groups.usual {
+		f.sought += k.groups.usual[i].rows
+	}
+	slices.SortStableFunc(lacking, compareFirstRows)
+	for _, g := range lacking {
+		k.groups.setPublished(key, g.key)
+		check.failRows(k.at(g).with(l.dimension.describeMembers(), show(key, 0)), g.rows)
 	}
 }

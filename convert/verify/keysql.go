@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -25,7 +26,8 @@ const shareGroups = 20_000
 
 // verdict is what SQL says of a group whose published key is wrong.
 type verdict struct {
-	group           int
+	number          int32
+	group           group
 	key             string
 	hasKey          bool
 	matched, infers bool
@@ -162,88 +164,112 @@ func membersTable(l *lookup) *sqlengine.Table {
 
 // groupsTable has the groups that have these numbers.
 func (k *keyCheck) groupsTable(numbers []int32) *sqlengine.Table {
-	t, list := k.lookup.members, k.groups.list
+	t := k.lookup.members
 	published := &formats.Column{Type: t.Surrogates.Type}
-	unlessUntimed := func(i int, at int64) any {
-		if list[i].key.side == untimed {
+	var g group // that of the row which is being made
+	unlessUntimed := func(at int64) any {
+		if g.key.side == untimed {
 			return nil
 		}
 		return at
 	}
 	const many = 1 << 30 // so that the groups stream, and the members are looked up
-	table, rowOf := newSQLTable("key_groups", many, []sqlColumn[int]{
-		{"group_id", types.Int64, func(i int) any { return int64(i) }},
-		{"natural_key", types.Int64, func(i int) any {
-			if list[i].key.natural == illegalKey {
+	table, rowOf := newSQLTable("key_groups", many, []sqlColumn[int32]{
+		{"group_id", types.Int64, func(number int32) any { return int64(number) }},
+		{"natural_key", types.Int64, func(int32) any {
+			if g.key.natural == illegalKey {
 				return nil
 			}
-			return int64(list[i].key.natural)
+			return int64(g.key.natural)
 		}},
-		{"period_start", types.Int64, func(i int) any { return periodOf(t, list[i].key.period).From }},
-		{"least_as_of", types.Int64, func(i int) any { return unlessUntimed(i, list[i].least) }},
-		{"greatest_as_of", types.Int64, func(i int) any { return unlessUntimed(i, list[i].greatest) }},
-		{"kept_key", sqlKeyType(published.Type), func(i int) any { return sqlKey(&t.Surrogates, list[i].key.kept) }},
-		{"published_key", sqlKeyType(published.Type), func(i int) any {
-			k.groups.setPublished(published, list[i].key)
+		{"period_start", types.Int64, func(int32) any { return periodOf(t, g.key.period).From }},
+		{"least_as_of", types.Int64, func(int32) any { return unlessUntimed(g.least) }},
+		{"greatest_as_of", types.Int64, func(int32) any { return unlessUntimed(g.greatest) }},
+		{"kept_key", sqlKeyType(published.Type), func(int32) any { return sqlKey(&t.Surrogates, g.key.kept) }},
+		{"published_key", sqlKeyType(published.Type), func(int32) any {
+			if !g.key.isNull && isSQLInteger(published.Type) {
+				return g.key.published
+			}
+			k.groups.setPublished(published, g.key)
 			return sqlKey(published, 0)
 		}},
 	})
 	table.Scan = func(wanted []int) (sqlengine.Rows, error) {
-		next := 0
+		left := numbers
 		return sqlengine.Rows{Next: func() (sql.Row, error) {
-			if next == len(numbers) {
+			if len(left) == 0 {
 				return nil, io.EOF
 			}
 			var err error
-			if next%prefetchRun == 0 {
-				k.groups.prefetch(numbers[next:min(next+prefetchRun, len(numbers))])
+			if len(left)%prefetchRun == 0 {
 				err = k.fact.run.ctx.Err()
 			}
-			next++
-			return rowOf(int(numbers[next-1]), wanted), err
+			number := left[0]
+			left = left[1:]
+			k.groups.get(number, &g)
+			return rowOf(number, wanted), err
 		}}, nil
 	}
 	return table
 }
 
-// findWrongGroups runs the lookup's query, with a share of the groups on each thread. The verdicts are in order.
-func (k *keyCheck) findWrongGroups() ([]verdict, error) {
-	v, query, total := k.fact.run, keyQuery(k.lookup), len(k.groups.list)
-	order := k.groups.inMemberOrder()
-	shares := min(v.options.Threads, total/shareGroups+1)
-	verdicts, engines := make([][]verdict, shares), make([]*sqlengine.Engine, shares)
-	for i := range engines {
-		// Starting an engine resets the library's globals, so none starts while another runs.
-		engines[i] = sqlengine.New([]*sqlengine.Table{k.groupsTable(order[total*i/shares : total*(i+1)/shares]), membersTable(k.lookup)})
+// share is some groups of one lookup, which a thread has SQL judge.
+type share struct {
+	check    *keyCheck
+	engine   *sqlengine.Engine
+	verdicts []verdict
+}
+
+// findWrongGroups runs the queries of some lookups side by side. The verdicts of each are in the order of the rows.
+func (f *fact) findWrongGroups(checks []*keyCheck) (map[*keyCheck][]verdict, error) {
+	v := f.run
+	// Starting an engine resets the library's globals, so none starts while another runs.
+	var shares []share
+	for _, k := range checks {
+		numbers := k.groups.all()
+		total := len(numbers)
+		n := min(v.options.Threads, total/shareGroups+1)
+		for i := range n {
+			tables := []*sqlengine.Table{k.groupsTable(numbers[total*i/n : total*(i+1)/n]), membersTable(k.lookup)}
+			shares = append(shares, share{check: k, engine: sqlengine.New(tables)})
+		}
+		if err := k.showSQL(shares[len(shares)-1].engine, total); err != nil {
+			return nil, err
+		}
 	}
-	if err := k.showSQL(engines[0], query); err != nil {
-		return nil, err
-	}
-	err := flow.Each(v.ctx, shares, shares, func(i int) error {
-		return engines[i].Query(v.ctx, query, func(sql.Schema) error { return nil }, func(row sql.Row) error {
-			group, _ := row[0].(int64)
-			verdicts[i] = append(verdicts[i], verdict{
-				group: int(group), key: fmt.Sprint(row[1]), hasKey: row[1] != nil, matched: sql.IsTrue(row[2]), infers: sql.IsTrue(row[3]),
-			})
-			return nil
-		})
-	})
+	err := flow.Each(v.ctx, v.options.Threads, len(shares), func(i int) error { return shares[i].run(v.ctx) })
 	if isData(err) {
 		// The statement is ours, so its failure says nothing about the output.
-		err = fault.New(fault.Internal, "the query for the keys of %s failed: %v", k.fact.job.Name, err).Fix("this is a bug in factkey; please report it")
+		err = fault.New(fault.Internal, "the query for the keys of %s failed: %v", f.job.Name, err).Fix("this is a bug in factkey; please report it")
 	}
-	all := slices.Concat(verdicts...)
-	slices.SortFunc(all, func(a, b verdict) int { return a.group - b.group })
-	return all, err
+	verdicts := map[*keyCheck][]verdict{}
+	for _, s := range shares {
+		verdicts[s.check] = append(verdicts[s.check], s.verdicts...)
+	}
+	for _, list := range verdicts {
+		slices.SortStableFunc(list, func(a, b verdict) int { return compareFirstRows(&a.group, &b.group) })
+	}
+	return verdicts, err
+}
+
+func (s *share) run(ctx context.Context) error {
+	return s.engine.Query(ctx, keyQuery(s.check.lookup), func(sql.Schema) error { return nil }, func(row sql.Row) error {
+		number, _ := row[0].(int64)
+		wrong := verdict{number: int32(number), key: fmt.Sprint(row[1]), hasKey: row[1] != nil, matched: sql.IsTrue(row[2]), infers: sql.IsTrue(row[3])}
+		s.check.groups.get(wrong.number, &wrong.group)
+		s.verdicts = append(s.verdicts, wrong)
+		return nil
+	})
 }
 
 // showSQL prints the query, and its plan as a comment.
-func (k *keyCheck) showSQL(engine *sqlengine.Engine, query string) error {
+func (k *keyCheck) showSQL(engine *sqlengine.Engine, groups int) error {
 	w := k.fact.run.options.ShowSQL
 	if w == nil {
 		return nil
 	}
-	heading := fmt.Sprintf("-- %s.%s: %s", k.fact.job.Name, k.lookup.job.As, count(int64(len(k.groups.list)), "group"))
+	query := keyQuery(k.lookup)
+	heading := fmt.Sprintf("-- %s.%s: %s", k.fact.job.Name, k.lookup.job.As, count(int64(groups), "group"))
 	for _, line := range append([]string{heading}, strings.Split(query+";", "\n")...) {
 		fmt.Fprintln(w, fault.Printable(line))
 	}

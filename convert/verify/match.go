@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"encoding/binary"
 	"time"
 
 	"github.com/factkey/factkey/convert/job"
@@ -83,7 +84,7 @@ type match struct {
 	numbers, given []int32
 	periods        []int32
 	reasons        []reason
-	// The rows of the members that give the key and the taken columns.
+	// The rows of the members that give the key and the taken columns. They are empty until a column needs them.
 	keyRows, takenRows []int32
 	// readsSpecial is empty, or marks the rows that look up the unknown or blank key of an earlier lookup.
 	readsSpecial []bool
@@ -118,7 +119,10 @@ func (c *chunk) match(p *plan, batch *rows.Batch, now time.Time, spelling value.
 		c.find(l, m, spelling)
 		c.tryFallbacks(l, m, spelling)
 		c.markSpecialOperands(l)
-		m.pickMembers(l, c.missed)
+		m.keyRows, m.takenRows = m.keyRows[:0], m.takenRows[:0]
+		for row := range m.misses {
+			c.missed[row] = true
+		}
 	}
 }
 
@@ -155,20 +159,38 @@ func (m *match) findPeriods(l *lookup) {
 	}
 	m.periods = l.members.PeriodsAt(m.periods, m.numbers, m.times.Ints)
 	m.reasons = zeroed(m.reasons, m.keys.Len)
-	hasHistory := l.dimension.hasHistory()
 	for row, period := range m.periods {
 		if period == members.None {
 			m.reasons[row] = m.whyAbsent(row)
-		} else if hasHistory {
-			m.reasons[row] = m.judgeTime(l, row)
+		}
+	}
+	if !l.dimension.hasHistory() {
+		return
+	}
+	for row, period := range m.periods {
+		if period != members.None && (m.times.IsNull(row) || !l.members.Covers(period, m.timeOf(row))) {
+			m.reasons[row] = m.whyUncovered(l, row)
+		}
+	}
+}
+
+// misses yields the rows that did not match. Most do, so it passes over eight at a time.
+func (m *match) misses(yield func(row int) bool) {
+	reasons := formats.AsBytes(m.reasons)
+	for row := 0; row < len(reasons); row++ {
+		for row+8 < len(reasons) && binary.LittleEndian.Uint64(reasons[row:]) == uint64(matched) {
+			row += 8
+		}
+		if m.reasons[row] != matched && !yield(row) {
+			return
 		}
 	}
 }
 
 // markRounded makes invalid the keys that the extract lacks, and that a spreadsheet has rounded.
 func (m *match) markRounded(l *lookup, operands []*formats.Column) {
-	for row, why := range m.reasons {
-		if why == notFound && m.periods[row] == members.None && !m.isAliased(l, row) && l.keyer.IsRounded(operands, row) {
+	for row := range m.misses {
+		if m.reasons[row] == notFound && m.periods[row] == members.None && !m.isAliased(l, row) && l.keyer.IsRounded(operands, row) {
 			m.reasons[row] = invalidKey
 		}
 	}
@@ -191,12 +213,10 @@ func (m *match) whyAbsent(row int) reason {
 	return notFound
 }
 
-func (m *match) judgeTime(l *lookup, row int) reason {
+func (m *match) whyUncovered(l *lookup, row int) reason {
 	at, period := m.timeOf(row), l.members.Period(m.periods[row])
 	switch {
 	case m.times.IsNull(row):
-	case period.From <= at && at < period.Until:
-		return matched
 	case m.isEarly(l, row):
 		return notFound
 	case l.job.AsOf == job.Now && period.Until <= at && l.members.IsLast(m.numbers[row], m.periods[row]):
@@ -252,25 +272,39 @@ func (c *chunk) followChain(l *lookup, reasons []reason) {
 	}
 }
 
-func (m *match) pickMembers(l *lookup, missed []bool) {
-	m.keyRows, m.takenRows = formats.Resize(m.keyRows, len(m.reasons)), formats.Resize(m.takenRows, len(m.reasons))
+func (m *match) pickMembers(l *lookup) {
+	if len(m.keyRows) > 0 {
+		return
+	}
+	m.keyRows = formats.Resize(m.keyRows, len(m.reasons))
 	for row, period := range m.periods {
 		m.keyRows[row] = l.members.RowOf(period)
 	}
-	copy(m.takenRows, m.keyRows)
-	for row, why := range m.reasons {
-		switch {
-		case why == matched:
-			continue
-		case m.policy(l, row) == job.Infer:
-			m.keyRows[row], m.takenRows[row] = m.issuedRow(l, row), l.members.DefaultsRow
-		case why == notFound && m.cannotInfer(row):
-			m.keyRows[row], m.takenRows[row] = l.members.UnknownRow, members.None
-		default:
-			m.keyRows[row], m.takenRows[row] = l.specialRow(why), members.None
-		}
-		missed[row] = true
+	m.takenRows = append(m.takenRows, m.keyRows...)
+	for row := range m.misses {
+		m.keyRows[row], m.takenRows[row] = m.standIns(l, row)
 	}
+}
+
+// standIns returns the rows of the members that give the key and the taken columns to a row that did not match.
+func (m *match) standIns(l *lookup, row int) (keyRow, takenRow int32) {
+	why := m.reasons[row]
+	switch {
+	case m.policy(l, row) == job.Infer:
+		return m.issuedRow(l, row), l.members.DefaultsRow
+	case why == notFound && m.cannotInfer(row):
+		return l.members.UnknownRow, members.None
+	}
+	return l.specialRow(why), members.None
+}
+
+// keyOfMiss returns where to find the key of a row that did not match. It seldom has to make the whole column.
+func (c *chunk) keyOfMiss(l *lookup, row int) (_ *formats.Column, at int) {
+	keyRow, _ := c.matches[l.number].standIns(l, row)
+	if keyRow == members.None || l.members.Surrogates.IsNull(int(keyRow)) {
+		return c.column(l.gives), row
+	}
+	return &l.members.Surrogates, int(keyRow)
 }
 
 func (m *match) issuedRow(l *lookup, row int) int32 {
@@ -319,10 +353,12 @@ func (c *chunk) column(at int) *formats.Column {
 		return c.batch.Columns[at]
 	case c.gathered[at]:
 	case source.taken != "":
+		c.matches[l.number].pickMembers(l)
 		given.Gather(l.members.Taken[source.taken], c.matches[l.number].takenRows)
 		c.fillStamps(l, source.taken, given)
 		c.fillFound(l, given, func(t *members.Table) *formats.Column { return t.Taken[source.taken] })
 	default:
+		c.matches[l.number].pickMembers(l)
 		given.Gather(&l.members.Surrogates, c.matches[l.number].keyRows)
 		c.fillUnissued(l, given)
 		c.fillFound(l, given, func(t *members.Table) *formats.Column { return &t.Surrogates })

@@ -58,6 +58,9 @@ func (c *chunk) decide() {
 	for row, flaw := range c.batch.Flaws {
 		gravest := rejected
 		if flaw == rows.Sound {
+			if !c.missed[row] {
+				continue
+			}
 			gravest = c.gravestPolicy(row)
 		}
 		if gravest != written {

@@ -128,8 +128,11 @@ type wholeFile struct {
 
 	read   sync.Once
 	footer rows.Footer
-	intact bool
 	err    error
+
+	hashed  sync.Once
+	intact  bool
+	hashErr error
 
 	isReported bool // for its bytes
 }

@@ -3,7 +3,6 @@
 package members
 
 import (
-	"math/bits"
 	"sync"
 
 	"github.com/factkey/factkey/convert/verify/internal/rules"
@@ -82,29 +81,53 @@ func (t *Table) PeriodAt(key int32, at int64) int32 {
 		return None
 	}
 	for ; n > 1; n -= n / 2 {
-		// A branch here would be mispredicted half of the time.
-		_, isLater := bits.Sub64(uint64(at)^1<<63, uint64(t.from[first+n/2])^1<<63, 0)
-		first += n / 2 & (int32(isLater) - 1)
+		first = laterIfBegun(t.from, first, n/2, at)
 	}
 	return first
+}
+
+// laterIfBegun moves some periods on, if that one has begun. A branch would be mispredicted half of the time.
+func laterIfBegun(from []int64, period, by int32, at int64) int32 {
+	return period + by&-int32(formats.Bit(from[period+by] <= at))
 }
 
 // PeriodsAt returns, in the memory of periods, PeriodAt for each key, or None. Times is empty without history.
 func (t *Table) PeriodsAt(periods, keys []int32, times []int64) []int32 {
 	periods = formats.Resize(periods, len(keys))
-	formats.Prefetch(t.firstPeriod, keys, 8)
+	firstPeriod, from := t.firstPeriod, t.from
+	formats.Prefetch(firstPeriod, keys, 8)
 	for row, key := range keys {
-		switch {
-		case key == None:
-			periods[row] = None
-		case len(times) == 0:
-			periods[row] = t.PeriodAt(key, 0)
-		default:
-			periods[row] = t.PeriodAt(key, times[row])
+		periods[row] = None
+		if key != None && firstPeriod[key] < firstPeriod[key+1] {
+			periods[row] = firstPeriod[key]
 		}
+	}
+	if len(from) == 0 {
+		return periods
+	}
+	formats.Prefetch(from, periods, 24)
+	for row, period := range periods {
+		if period == None {
+			continue
+		}
+		var at int64
+		if row < len(times) {
+			at = times[row]
+		}
+		// Most keys need no more than three steps. One too many does nothing, and costs less than a wrong guess of their number.
+		n := firstPeriod[keys[row]+1] - period
+		for step := 0; step < 3 || n > 1; step++ {
+			period, n = laterIfBegun(from, period, n/2, at), n-n/2
+		}
+		periods[row] = period
 	}
 	formats.Prefetch(t.until, periods, 8)
 	return periods
+}
+
+// Covers reports whether a time lies within a period of a history.
+func (t *Table) Covers(period int32, at int64) bool {
+	return t.from[period] <= at && at < t.until[period]
 }
 
 // Period returns the time of a period, and the row that serves in it.
