@@ -15,21 +15,38 @@ type gatherer struct {
 	rows    int
 	last    *formats.Column // follows the chunks' columns
 
-	column, dictionary, picked formats.Column
+	column, dictionary, flat formats.Column
 }
 
 // share is the rows that a chunk has of a partition.
 type share struct {
 	chunk *chunk
-	rows  []int32
+	extent
+}
+
+// of returns a view of the share's rows of a column that is not nested.
+func (s share) of(i int) *formats.Column {
+	whole := &s.chunk.columns[i]
+	return &formats.Column{
+		Type: whole.Type, Len: s.rows(), Data: whole.Data, Dict: whole.Dict,
+		Nulls: within(whole.Nulls, s.extent), Ints: within(whole.Ints, s.extent), Spans: within(whole.Spans, s.extent), Codes: within(whole.Codes, s.extent),
+	}
+}
+
+// within cuts a slice that has an element for each row, or none.
+func within[T any](slots []T, e extent) []T {
+	if len(slots) == 0 {
+		return nil
+	}
+	return slots[e.from:e.to]
 }
 
 func (g *gatherer) start(buffer []*chunk, folders []string, last *formats.Column) {
 	g.shares, g.rows, g.last = g.shares[:0], 0, last
 	for _, folder := range folders {
 		for _, c := range buffer {
-			if rows := c.rows[folder]; len(rows) > 0 {
-				g.shares, g.rows = append(g.shares, share{c, rows}), g.rows+len(rows)
+			if e, hasRows := c.extents[folder]; hasRows {
+				g.shares, g.rows = append(g.shares, share{c, e}), g.rows+e.rows()
 			}
 		}
 	}
@@ -47,8 +64,11 @@ func (g *gatherer) Column(i int) (*formats.Column, error) {
 		return &g.column, nil
 	}
 	for _, s := range g.shares {
-		g.picked.Gather(s.chunk.columns[i], s.rows)
-		g.column.Append(&g.picked)
+		if g.column.Type.Kind == formats.Opaque {
+			g.column.AppendRows(&s.chunk.columns[i], formats.RowsFrom(s.from, s.rows()))
+		} else {
+			g.column.Append(s.of(i).Flat(&g.flat))
+		}
 	}
 	return &g.column, nil
 }
@@ -76,31 +96,25 @@ func (g *gatherer) joinCodes(i int) {
 	c.Len, c.Dict, c.Codes = g.rows, &g.dictionary, formats.Resize(c.Codes, g.rows)
 	at := 0
 	for _, s := range g.shares {
-		from, base := s.chunk.columns[i], int32(g.dictionary.Len)
+		from, base, codes := s.of(i), int32(g.dictionary.Len), c.Codes[at:]
 		g.dictionary.Append(from.Dict)
-		for _, row := range s.rows {
-			c.Codes[at] = base + from.Codes[row]
-			if from.IsNull(int(row)) {
-				c.SetNull(at)
-			}
-			at++
+		for row, code := range from.Codes {
+			codes[row] = base + code
 		}
+		for row := range formats.Trues(from.Nulls) {
+			c.SetNull(at + row)
+		}
+		at += from.Len
 	}
 }
 
+// gatherers are large, and outlast each emptying of a buffer.
+var gatherers formats.Pool[gatherer]
+
 func eachGathering(ctx context.Context, threads, n int, do func(i int, g *gatherer) error) error {
-	// A gatherer is large, and most of a load's tables have no rows.
-	if n == 0 {
-		return nil
-	}
-	threads = max(min(threads, n), 1)
-	free := make(chan *gatherer, threads)
-	for range threads {
-		free <- &gatherer{}
-	}
 	return flow.Each(ctx, threads, n, func(i int) error {
-		g := <-free
-		defer func() { free <- g }()
+		g := gatherers.Get()
+		defer gatherers.Put(g)
 		return do(i, g)
 	})
 }

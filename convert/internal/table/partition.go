@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,10 +10,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/factkey/factkey/convert/internal/txlog"
-	"github.com/factkey/factkey/formats"
-	"github.com/factkey/factkey/formats/fault"
-	"github.com/factkey/factkey/formats/source"
-	"github.com/factkey/factkey/formats/value"
 )
 
 // These bound a partitioned load, whatever the number of partitions. Tests lower them.
@@ -23,82 +18,6 @@ var (
 	maxOpen     = 32
 	spillCount  = 32
 )
-
-// partitioningBytes is about what a row takes, beside its columns, until it is in a chunk.
-const partitioningBytes = 32
-
-// maxFolderName is the longest name that common file systems allow.
-const maxFolderName = 255
-
-// chunk is a copy of some rows, grouped by partition.
-type chunk struct {
-	columns []*formats.Column // the stored ones
-	rows    map[string][]int32
-	size    int
-}
-
-func (l *Layout) newChunk(rows Rows, n int) (*chunk, error) {
-	copies := make([]*formats.Column, len(l.Fields))
-	for i := range l.Fields {
-		column, err := formats.Peek(rows, i)
-		if err != nil {
-			return nil, err
-		}
-		copies[i] = column.Clone()
-	}
-	c := &chunk{rows: map[string][]int32{}, size: 4 * n}
-	for _, at := range l.stored {
-		c.columns, c.size = append(c.columns, copies[at]), c.size+copies[at].HeldSize()
-	}
-	// Rows are grouped by their raw values, so that each folder name is spelled once.
-	var key []byte
-	groups := map[string]*[]int32{}
-	for row := range n {
-		key = key[:0]
-		for _, at := range l.partitions {
-			switch column := copies[at]; {
-			case column.IsNull(row) || column.Type.InBytes() && len(column.Bytes(row)) == 0:
-				key = append(key, 0)
-			case column.Type.InBytes():
-				key = append(binary.AppendUvarint(key, uint64(len(column.Bytes(row)))), column.Bytes(row)...)
-			default:
-				key = binary.AppendVarint(append(key, 1), column.Int(row))
-			}
-		}
-		group := groups[string(key)]
-		if group == nil {
-			group = new([]int32)
-			groups[string(key)] = group
-		}
-		*group = append(*group, int32(row))
-	}
-	for _, key := range slices.Sorted(maps.Keys(groups)) {
-		group := *groups[key]
-		folder, err := l.folderOf(copies, int(group[0]))
-		if err != nil {
-			return nil, err
-		}
-		c.rows[folder] = append(c.rows[folder], group...)
-		if len(c.rows[folder]) > len(group) {
-			slices.Sort(c.rows[folder])
-		}
-	}
-	return c, nil
-}
-
-func (l *Layout) folderOf(columns []*formats.Column, row int) (string, error) {
-	var folder strings.Builder
-	for _, at := range l.partitions {
-		name := source.PartitionFolder(l.Fields[at].Name, columns[at], row)
-		if len(name) > maxFolderName {
-			err := fault.New(fault.Data, "the value %s is too long for a folder name", fault.Quote(value.Text(columns[at], row)))
-			err.Column = l.Fields[at].Name
-			return "", err.Fix("choose another column for `partition_by`")
-		}
-		folder.WriteString(name + "/")
-	}
-	return folder.String(), nil
-}
 
 // setApart numbers the files whose paths are one on a disk that ignores case.
 func setApart(files []txlog.File) {
@@ -142,7 +61,7 @@ func (p *partitioner) add(ctx context.Context, c *chunk) error {
 func (p *partitioner) buffered() []string {
 	folders := map[string]bool{}
 	for _, c := range p.buffer {
-		for folder := range c.rows {
+		for folder := range c.extents {
 			folders[folder] = true
 		}
 	}
@@ -174,8 +93,16 @@ func (p *partitioner) flush(ctx context.Context) error {
 		}
 	}
 	err := eachGathering(ctx, p.writer.target.Threads, len(tasks), func(i int, g *gatherer) error { return tasks[i](g) })
-	p.buffer, p.size = nil, 0
+	p.empty()
 	return err
+}
+
+// empty gives the buffer's memory back for reuse.
+func (p *partitioner) empty() {
+	for _, c := range p.buffer {
+		p.writer.layout.chunks.Put(c)
+	}
+	p.buffer, p.size = nil, 0
 }
 
 func (p *partitioner) appendTo(f *file, folder string, g *gatherer) error {
@@ -237,7 +164,7 @@ func (p *partitioner) writeWhole(ctx context.Context) ([]txlog.File, error) {
 		files[i], err = created.finish()
 		return err
 	})
-	p.buffer = nil
+	p.empty()
 	return files, err
 }
 

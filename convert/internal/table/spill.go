@@ -48,7 +48,7 @@ func (p *partitioner) spill(at int, folders []string, g *gatherer) (err error) {
 	for code, folder := range folders {
 		names.Dict.AppendString(folder)
 		for _, c := range p.buffer {
-			for range c.rows[folder] {
+			for range c.extents[folder].rows() {
 				names.Codes = append(names.Codes, int32(code))
 			}
 		}
@@ -82,7 +82,7 @@ func (p *partitioner) drain(ctx context.Context, s *spill) ([]txlog.File, error)
 	type item = flow.Item[*chunk]
 	err = flow.Splits(ctx, spilled.Read(all, formats.Demand{}), p.writer.target.Threads,
 		flow.Stage[item]{Do: func(it *item) (err error) {
-			it.Scratch, err = chunkOfSpill(it.Split, len(all)-1)
+			it.Scratch, err = p.writer.layout.chunkOfSpill(it.Split)
 			return err
 		}},
 		flow.Stage[item]{Ordered: true, Do: func(it *item) error { return p.add(ctx, it.Scratch) }})
@@ -92,26 +92,18 @@ func (p *partitioner) drain(ctx context.Context, s *spill) ([]txlog.File, error)
 	return p.finish(ctx)
 }
 
-func chunkOfSpill(split formats.Split, columns int) (*chunk, error) {
-	c := &chunk{rows: map[string][]int32{}}
-	for i := range columns {
-		column, err := formats.Peek(split, i)
-		if err != nil {
-			return nil, err
-		}
-		copied := column.Clone()
-		c.columns, c.size = append(c.columns, copied), c.size+copied.HeldSize()
-	}
-	names, err := split.Column(columns)
+func (l *Layout) chunkOfSpill(split formats.Split) (*chunk, error) {
+	names, err := split.Column(len(l.stored))
 	if err != nil {
 		return nil, err
 	}
+	c := l.chunks.Get()
+	c.order, c.extents = formats.Sequence(c.order, names.Len), map[string]extent{}
 	// The rows of a partition lie together.
-	rows := formats.Sequence(nil, names.Len)
 	for start, end := 0, 1; end <= names.Len; end++ {
 		if end == names.Len || !names.SameValue(start, names, end) {
-			c.rows[string(names.Bytes(start))], start = rows[start:end], end
+			c.extents[string(names.Bytes(start))], start = extent{start, end}, end
 		}
 	}
-	return c, nil
+	return c, c.fill(split, l.Unpartitioned().stored)
 }

@@ -39,6 +39,7 @@ type Layout struct {
 	stored         []int // the fields that files hold
 	schema         *parquet.Schema
 	isUncompressed bool
+	chunks         formats.Pool[chunk]
 }
 
 // NewLayout returns the layout of a table. The partition columns must be among the fields.
@@ -191,7 +192,8 @@ func (w *Writer) AppendShared(ctx context.Context, part Part, segments []txlog.S
 		}
 		return w.Append(ctx, part)
 	}
-	for folder, rows := range part.chunk.rows {
+	for folder, e := range part.chunk.extents {
+		rows := part.chunk.order[e.from:e.to]
 		var end int32
 		for _, segment := range segments {
 			end += int32(segment.Rows)
