@@ -32,6 +32,11 @@ func (x *Index) Surrogates(parallel Parallel) *Surrogates {
 	})}
 }
 
+// NewSurrogates returns an index of some keys that are no extract's. The column has no Dict, and must not change.
+func NewSurrogates(keys *formats.Column, parallel Parallel) *Surrogates {
+	return (&Index{Extract: Extract{Surrogate: keys}}).Surrogates(parallel)
+}
+
 // Find returns the row of each key, or a negative match. The keys have the type of the extract's.
 func (s *Surrogates) Find(keys *formats.Column, m *Matches) ([]int32, error) {
 	x := s.index

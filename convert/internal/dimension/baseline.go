@@ -112,7 +112,7 @@ func (m *members) sortEntries() {
 		return lookup.SurrogateAt(keys, int(a)).Compare(lookup.SurrogateAt(keys, int(b)))
 	})
 	m.entries, m.codes, m.keys = nil, m.dimension.newCodeList(), &formats.Column{Type: keys.Type}
-	clear(m.byKey)
+	m.byKey = keyPlaces{}
 	for _, at := range order {
 		m.addEntry(codes, keys, int(at), entries[at])
 	}

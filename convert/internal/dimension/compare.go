@@ -3,6 +3,7 @@ package dimension
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/factkey/factkey/convert/internal/extract"
 	"github.com/factkey/factkey/convert/internal/humanize"
@@ -138,7 +139,22 @@ func (c *comparison) findRenumbered() {
 	}
 	m := c.members
 	d, x := m.dimension, m.dimension.Index
-	known := map[string]bool{} // the codes of entries and of issued keys
+	known, holders := sync.OnceValue(m.usedCodes), fault.Must(x.Members(m.codes, &lookup.Matches{}))
+	isUsed := func(leader int32) bool { return leader >= 0 && slices.ContainsFunc(x.RowsOf(leader), m.used.has) }
+	for _, at := range c.recoded {
+		row := int(m.entries[at].row)
+		switch {
+		case d.isOneMember(m.codes, at, x.Key, row):
+		case holders[at] >= 0, known()[d.fold(x.Key, row)], isUsed(x.MemberOf(x.Key, row)):
+			c.renumbered = append(c.renumbered, at)
+		}
+	}
+}
+
+// usedCodes returns the folded codes of the entries and issued keys that facts use.
+func (m *members) usedCodes() map[string]bool {
+	d := m.dimension
+	known := map[string]bool{}
 	for at := range m.entries {
 		if m.entries[at].isUsed {
 			known[d.fold(m.codes, at)] = true
@@ -149,15 +165,7 @@ func (c *comparison) findRenumbered() {
 			known[d.fold(d.Ledger().Key, member)] = true
 		}
 	}
-	isUsed := func(leader int32) bool { return leader >= 0 && slices.ContainsFunc(x.RowsOf(leader), m.used.has) }
-	for _, at := range c.recoded {
-		row := int(m.entries[at].row)
-		switch {
-		case d.isOneMember(m.codes, at, x.Key, row):
-		case x.MemberOf(m.codes, at) >= 0, known[d.fold(x.Key, row)], isUsed(x.MemberOf(x.Key, row)):
-			c.renumbered = append(c.renumbered, at)
-		}
-	}
+	return known
 }
 
 // move picks the keys whose facts get others. Where keys have been dealt afresh, a member under a

@@ -56,7 +56,7 @@ func (o *Owners) Remembers(d *Dimension, row int) bool {
 	if at >= 0 {
 		return d.members == nil || d.members.used.has(at)
 	}
-	return d.members != nil && !o.Codes[0].IsNull(row)
+	return d.members != nil && !o.Codes()[0].IsNull(row)
 }
 
 // reserveFallbackKeys keeps a dimension from issuing a key that one of its fallbacks could give.

@@ -75,6 +75,21 @@ func (b bitmap) setEach(rows []int32) {
 	}
 }
 
+// placesOf lists the places of the rows that are negative or have their bit set, in the memory of places.
+func (b bitmap) placesOf(rows, places []int32) []int32 {
+	places = formats.Resize(places, len(rows)+1)
+	if len(b) == 0 {
+		return formats.Sequence(places, len(rows))
+	}
+	n := 0
+	for at, row := range rows {
+		sign := row >> 31
+		places[n] = int32(at)
+		n += int(atomic.LoadUint64(&b[(row&^sign)>>6])>>(row&(wordRows-1))|uint64(sign)) & 1
+	}
+	return places[:n]
+}
+
 // claim sets the bits of some rows, and gives those that were not set before to taker as well.
 // It is quickest if the rows are in order. It returns the places of the negative ones.
 func (b bitmap) claim(taker bitmap, rows, negative []int32) []int32 {

@@ -42,9 +42,36 @@ type members struct {
 	entries []entry
 	codes   codeList
 	keys    *formats.Column
-	byKey   map[lookup.Surrogate]int
+	byKey   keyPlaces
+	former  func() formerKeys
 	// hasUnusedEntries spares loads a lookup for every inferred key.
 	hasUnusedEntries bool
+}
+
+// keyPlaces is a map from keys that is quick for integers, since a renumbering puts every member in it. The zero value is ready.
+type keyPlaces struct {
+	ints  map[int64]int
+	texts map[string]int
+}
+
+func (p *keyPlaces) find(key lookup.Surrogate) (at int, found bool) {
+	if key.Text == "" {
+		at, found = p.ints[key.Int]
+	} else {
+		at, found = p.texts[key.Text]
+	}
+	return at, found
+}
+
+func (p *keyPlaces) add(key lookup.Surrogate, at int) {
+	if p.ints == nil {
+		p.ints, p.texts = map[int64]int{}, map[string]int{}
+	}
+	if key.Text == "" {
+		p.ints[key.Int] = at
+	} else {
+		p.texts[key.Text] = at
+	}
 }
 
 // noSource is the source of an entry that says only what the ledger does, so that merging files need not write it.
@@ -93,8 +120,9 @@ func newMembers(d *Dimension) *members {
 	m := &members{
 		dimension: d, surrogates: d.Index.Surrogates(flow.Parallel(d.threads)),
 		used: newBitmap(rows), changed: newBitmap(rows), inEntry: newBitmap(rows), outdated: map[int32]bool{},
-		codes: d.newCodeList(), keys: &formats.Column{Type: d.Schema.Unknown.Type}, byKey: map[lookup.Surrogate]int{},
+		codes: d.newCodeList(), keys: &formats.Column{Type: d.Schema.Unknown.Type},
 	}
+	m.former = sync.OnceValue(m.findFormerKeys)
 	if d.Index.HasHistory() {
 		m.periods = make([]period, rows)
 		formats.Touch(m.periods, flow.Parallel(d.threads))
@@ -112,10 +140,10 @@ func (d *Dimension) hasOwnKeys() bool {
 // addEntry remembers a key, unless there is an entry for it already.
 func (m *members) addEntry(code []*formats.Column, keys *formats.Column, row int, e entry) *entry {
 	key := lookup.SurrogateAt(keys, row)
-	if at, found := m.byKey[key]; found {
+	if at, found := m.byKey.find(key); found {
 		return &m.entries[at]
 	}
-	m.byKey[key] = len(m.entries)
+	m.byKey.add(key, len(m.entries))
 	m.codes.add(code, row)
 	m.keys.AppendRow(keys, row)
 	m.entries = append(m.entries, e)
@@ -125,7 +153,7 @@ func (m *members) addEntry(code []*formats.Column, keys *formats.Column, row int
 
 // entryOf returns the entry that says whose a key is, or -1.
 func (m *members) entryOf(key lookup.Surrogate) int {
-	at, found := m.byKey[key]
+	at, found := m.byKey.find(key)
 	if !found || m.entries[at].isSettled {
 		return -1
 	}

@@ -3,23 +3,55 @@ package dimension
 import (
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/value"
 	"github.com/factkey/factkey/lookup"
 )
 
 // Owners tells whose some published keys are, and keeps its memory from one call to the next. The zero value is ready.
 type Owners struct {
-	// Keys are those that Find was given, in the dimension's type. Codes is NULL where the owner is not known.
-	Keys  *formats.Column
-	Codes []*formats.Column
+	// Keys are those that Find was given, in the dimension's type.
+	Keys *formats.Column
 	// Rows gives each key's row of the extract, if that is still its owner's; else a negative match.
 	Rows []int32
 	// Moved marks the keys that no longer serve their owners.
 	Moved []bool
+	// Successors gives the owner's row of the extract, for a real key that was merely renumbered; else a negative match.
+	Successors []int32
 
-	cast    formats.Column
-	codes   []formats.Column
-	matches lookup.Matches
+	dimension *Dimension
+	entries   []int32           // by key, the entry that has its owner's code; else negative
+	codes     []*formats.Column // empty until they are asked for
+
+	cast, oddKeys       formats.Column
+	odd                 []int32
+	copies              []formats.Column
+	matches, oddMatches lookup.Matches
+}
+
+// formerKeys are the entries as Owners needs them, close together: after a renumbering, every fact has one.
+type formerKeys struct {
+	index   *lookup.Surrogates
+	entries []formerKey
+}
+
+type formerKey struct {
+	successor        int32
+	isOwned, isMoved bool
+}
+
+func (m *members) findFormerKeys() formerKeys {
+	d := m.dimension
+	former := formerKeys{lookup.NewSurrogates(new(*m.keys), flow.Parallel(d.threads)), make([]formerKey, len(m.entries))}
+	for at, row := range fault.Must(d.Index.Members(m.codes, &lookup.Matches{})) {
+		e := &m.entries[at]
+		isRenumbered := e.isMoved && row >= 0 && !d.Index.HasHistory() && !d.HadPlaceholder(m.keys, at) && !m.keys.SameValue(at, d.Index.Surrogate, int(row))
+		if !isRenumbered {
+			row = lookup.NotFound
+		}
+		former.entries[at] = formerKey{row, !e.isSettled && (e.isMoved || e.state == absent), e.isMoved}
+	}
+	return former
 }
 
 // castKeys returns published keys in the dimension's type, with NULL for those that it cannot hold.
@@ -31,43 +63,98 @@ func (d *Dimension) castKeys(scratch, keys *formats.Column) *formats.Column {
 	return scratch
 }
 
-// Find fills the owners for some keys. Goroutines can call it at once, each with its own.
+// Find fills the owners for some keys. Goroutines can call it at once, each with its own, while no entry changes.
 func (o *Owners) Find(d *Dimension, keys *formats.Column) {
-	o.Keys = d.castKeys(&o.cast, keys)
-	o.Moved = formats.Resize(o.Moved, keys.Len)
+	o.dimension, o.Keys, o.codes = d, d.castKeys(&o.cast, keys), o.codes[:0]
+	o.Moved, o.Successors, o.entries = formats.Resize(o.Moved, keys.Len), notFound(o.Successors, keys.Len), notFound(o.entries, keys.Len)
 	clear(o.Moved)
 	m := d.members
 	if m == nil {
-		o.Codes = []*formats.Column{o.Keys}
-		o.Rows = fault.Must(d.Index.Members(o.Codes, &o.matches))
+		o.codes = append(o.codes, o.Keys)
+		o.Rows = fault.Must(d.Index.Members(o.codes, &o.matches))
 		return
 	}
-	if o.codes == nil {
-		o.codes = make([]formats.Column, len(d.Index.Key))
-	}
 	o.Rows = fault.Must(m.surrogates.Find(o.Keys, &o.matches))
-	o.Codes = o.Codes[:0]
-	for i, part := range d.Index.Key {
-		o.codes[i].Reset(part.Type)
-		o.codes[i].AppendRows(part, o.Rows)
-		o.Codes = append(o.Codes, &o.codes[i])
+	if len(m.entries) == 0 {
+		return
 	}
-	for i, row := range o.Rows {
-		if o.Keys.IsNull(i) || row >= 0 && !m.inEntry.has(row) {
+	o.odd = m.inEntry.placesOf(o.Rows, o.odd)
+	o.oddKeys.Gather(o.Keys, o.odd)
+	former := m.former()
+	entries := fault.Must(former.index.Find(&o.oddKeys, &o.oddMatches))
+	formats.Prefetch(former.entries, entries, 1)
+	for i, at := range entries {
+		if at < 0 || !former.entries[at].isOwned {
 			continue
 		}
-		known, at, isMoved := d.ownerOf(lookup.SurrogateAt(o.Keys, i))
-		if at < 0 {
-			continue
-		}
-		o.Moved[i] = isMoved
-		if isMoved {
-			o.Rows[i] = lookup.NotFound
-		}
-		for p, part := range o.Codes {
-			part.Set(i, known[p], at)
+		row, key := o.odd[i], former.entries[at]
+		o.entries[row], o.Moved[row], o.Successors[row] = at, key.isMoved, key.successor
+		if key.isMoved {
+			o.Rows[row] = lookup.NotFound
 		}
 	}
+}
+
+func notFound(rows []int32, n int) []int32 {
+	rows = formats.Resize(rows, n)
+	for i := range rows {
+		rows[i] = lookup.NotFound
+	}
+	return rows
+}
+
+// Codes returns the owners' codes, with NULL where the owner is not known.
+func (o *Owners) Codes() []*formats.Column {
+	if len(o.codes) > 0 {
+		return o.codes
+	}
+	key := o.dimension.Index.Key
+	o.copies = formats.Resize(o.copies, len(key))
+	for i, part := range key {
+		o.copies[i].Reset(part.Type)
+		o.copies[i].AppendRows(part, o.Rows)
+		o.codes = append(o.codes, &o.copies[i])
+	}
+	for row := range o.Rows {
+		if codes, at := o.formerCode(row); at >= 0 {
+			for i, part := range o.codes {
+				part.Set(row, codes[i], at)
+			}
+		}
+	}
+	return o.codes
+}
+
+// Has reports whether the owner of a key has the code in that row of some others. It is quicker than Codes for a few rows.
+func (o *Owners) Has(given []*formats.Column, row int) bool {
+	x := o.dimension.Index
+	if len(o.codes) > 0 {
+		return x.Rules().Same(o.codes, row, given, row)
+	}
+	codes, at := o.formerCode(row)
+	if at < 0 {
+		codes, at = x.Key, int(o.Rows[row])
+	}
+	if at < 0 {
+		return x.Rules().IsBlank(given, row)
+	}
+	return x.Rules().Same(codes, at, given, row)
+}
+
+// formerCode returns where the code of a key lies, if an entry or the ledger has it; else a row of -1.
+func (o *Owners) formerCode(row int) (codes []*formats.Column, at int) {
+	d := o.dimension
+	if o.entries[row] >= 0 {
+		return d.members.codes, int(o.entries[row])
+	}
+	if o.Keys.IsNull(row) || o.Rows[row] >= 0 && !d.members.inEntry.has(o.Rows[row]) {
+		return nil, -1
+	}
+	shared := d.Issuer.registry
+	if member, isIssued := shared.earlierByKey()[lookup.SurrogateAt(o.Keys, row)]; isIssued && !d.Issuer.IsLoadedBack(member) {
+		return shared.earlierCodes, member
+	}
+	return nil, -1
 }
 
 // StartOf returns the start of the version that a key stood for, as far as that is known.
@@ -81,19 +168,6 @@ func (o *Owners) StartOf(d *Dimension, row int) int64 {
 		}
 	}
 	return lookup.Always
-}
-
-// ownerOf returns where the code of a key lies, if an entry or the ledger has it; else a row of -1.
-func (d *Dimension) ownerOf(key lookup.Surrogate) (codes []*formats.Column, row int, isMoved bool) {
-	m := d.members
-	if at := m.entryOf(key); at >= 0 && (m.entries[at].isMoved || m.entries[at].state == absent) {
-		return m.codes, at, m.entries[at].isMoved
-	}
-	shared := d.Issuer.registry
-	if member, isIssued := shared.earlierByKey()[key]; isIssued && !d.Issuer.IsLoadedBack(member) {
-		return shared.earlierCodes, member, false
-	}
-	return nil, -1, false
 }
 
 // AddVersions notes, for each member that some keys of the extract stand for, the first row with one of them.

@@ -99,10 +99,16 @@ func (m *members) doubtKey(keys *formats.Column, row int, into *doubts) {
 	if member, isIssued := k.registry.earlierByKey()[key]; isIssued {
 		m.addEntry(k.Ledger.Key, k.Ledger.Surrogate, member, entry{state: issued, isUsed: true, row: lookup.NotFound, source: noSource, history: noHistory})
 	}
-	if at := m.entryOf(key); at >= 0 && m.entries[at].isUsed {
+	if at := m.entryOf(key); at >= 0 {
+		m.doubtEntry(at, into)
+	}
+}
+
+func (m *members) doubtEntry(at int, into *doubts) {
+	if e := &m.entries[at]; e.isUsed && !e.isSettled {
 		into.entries = append(into.entries, at)
-		into.wasChanged = append(into.wasChanged, m.entries[at].isChanged)
-		m.entries[at].setUsed(false)
+		into.wasChanged = append(into.wasChanged, e.isChanged)
+		e.setUsed(false)
 		m.hasUnusedEntries = true
 	}
 }
@@ -111,7 +117,7 @@ func (m *members) doubtAll(into *doubts) {
 	into.rows = append(into.rows, m.used.rows()...)
 	clear(m.used)
 	for at := range m.entries {
-		m.doubtKey(m.keys, at, into)
+		m.doubtEntry(at, into)
 		m.entries[at].history.forgetTimes()
 	}
 	k := m.dimension.Issuer

@@ -242,7 +242,7 @@ func markUsed(u usedKeys) error {
 	for i, row := range u.rows {
 		switch {
 		case u.keys.IsNull(i):
-		case row < 0 || d.Index.IsExcluded(row) || d.members.inEntry.has(row) && d.members.keepsEntry(u.keys, i):
+		case row < 0 || d.Index.IsExcluded(row) || d.Index.IsBlank(row) && d.members.inEntry.has(row) && d.members.keepsEntry(u.keys, i):
 			d.useKey(u.keys, i)
 			u.rows[i] = lookup.NotFound
 		case d.Index.IsBlank(row):

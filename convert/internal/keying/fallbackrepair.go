@@ -55,7 +55,7 @@ func (j *judge) findOwners(n int, query dimension.Query) (o ownedKeys) {
 	d := j.step.fallbacks[n].step.dim
 	query.Now = j.repair.rows.loadTime
 	o.given.Cast(d, query)
-	query.Key = j.fallbackOwners[n].Codes
+	query.Key = j.fallbackOwners[n].Codes()
 	o.owner.Match(d, query)
 	return o
 }
@@ -76,7 +76,7 @@ func (j *judge) reviseCause(row int, c cause, owned []ownedKeys) cause {
 			}
 		}
 	}
-	isOwn := !j.owners.Codes[0].IsNull(row) && d.Index.Rules().Same(j.owners.Codes, row, res.probe.Key, row)
+	isOwn := !j.owners.Codes()[0].IsNull(row) && d.Index.Rules().Same(j.owners.Codes(), row, res.probe.Key, row)
 	switch {
 	case isFound && (j.owners.Moved[row] || isOwn && d.IsInferred(j.owners.Keys, row)):
 		return byFallback
@@ -126,14 +126,14 @@ func (j *judge) findsOtherMember(row int) bool {
 	case !j.repair.plan.all:
 		return false
 	}
-	hasOtherVersion := f.step.asOf >= 0 && !owners.Codes[0].IsNull(row) && d.Index.Rules().Same(owners.Codes, row, a.probe.Key, at)
+	hasOtherVersion := f.step.asOf >= 0 && !owners.Codes()[0].IsNull(row) && d.Index.Rules().Same(owners.Codes(), row, a.probe.Key, at)
 	return j.rules.isEdited || hasOtherVersion || a.probe.IsAliased(d, at) || j.result.probe.IsAliased(j.step.dim, row)
 }
 
 // isFallbacksOwn reports whether a row's key is that of the code which it has for some fallback.
 func (j *judge) isFallbacksOwn(row int, owned []ownedKeys) bool {
 	for n, f := range j.step.fallbacks {
-		codes := j.fallbackOwners[n].Codes
+		codes := j.fallbackOwners[n].Codes()
 		if !codes[0].IsNull(row) && f.step.dim.Index.Rules().Same(codes, row, owned[n].given.Given, row) {
 			return true
 		}

@@ -110,14 +110,14 @@ func (r *Renumbering) renumber(number int, part identityPart, keys *formats.Colu
 	for i, at := range part.codes {
 		stored.Key = append(stored.Key, r.columns[at])
 		known[i] = &formats.Column{}
-		value.CastKey(known[i], r.owners.Codes[i], r.columns[at].Type, r.plan.settings, nil)
+		value.CastKey(known[i], r.owners.Codes()[i], r.columns[at].Type, r.plan.settings, nil)
 	}
 	r.probe.Cast(d, stored)
 	for row := range r.rows {
 		// A row that a fallback found stands for its own code, as an aliased one does.
 		hasOwnCode := len(r.plan.steps[part.step].fallbacks) > 0 && !d.Index.Rules().IsBlank(stored.Key, row)
 		isAliased, isKnown := hasOwnCode || d.IsAliased(r.probe.Given, row), !d.Index.Rules().IsBlank(known, row)
-		isOwn := !isAliased && !d.IsAliased(r.owners.Codes, row)
+		isOwn := !isAliased && !d.IsAliased(r.owners.Codes(), row)
 		// In a history, only a row's time could tell whether it has another version now.
 		hasOneKey := !d.Index.HasHistory() && isOwn
 		mayDiffer := r.isRepaired && isKnown && (!hasOneKey || d.IsInferred(keys, row))
@@ -125,7 +125,7 @@ func (r *Renumbering) renumber(number int, part identityPart, keys *formats.Colu
 			continue
 		}
 		r.Changes = true
-		if member := d.Index.MemberOf(r.owners.Codes, row); r.isRepaired && isOwn && member >= 0 {
+		if member := d.Index.MemberOf(r.owners.Codes(), row); r.isRepaired && isOwn && member >= 0 {
 			version, isUsed := r.keys[number][member]
 			if hasOneKey {
 				version = member

@@ -1,6 +1,7 @@
 package keying
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/factkey/factkey/convert/internal/dimension"
@@ -39,6 +40,10 @@ type Repair struct {
 	owners   []dimension.Owners // by step
 	recalled [][]formats.Column // by step, the codes that were put in place of the source's
 	later    dimension.Probe
+	causes   []cause
+	marks    []bool
+	flat     formats.Column
+	changed  []int32
 	repaired []repairedColumn // by slot
 }
 
@@ -87,12 +92,11 @@ func (r *Repair) Prepare(split formats.Split, rows int) error {
 
 // WillChange reports whether the prepared split has a row to repair, and counts those that cannot be.
 func (r *Repair) WillChange() (changes bool, unrepairable int64) {
-	changes = slices.ContainsFunc(r.verdicts, func(rows []verdict) bool { return len(rows) > 0 && slices.Max(rows) != keeps })
-	for _, isLeft := range r.left {
-		unrepairable += int64(formats.Bit(isLeft))
-	}
-	return changes, unrepairable
+	changes = slices.ContainsFunc(r.verdicts, func(rows []verdict) bool { return !allAre(rows, keeps) })
+	return changes, countTrue(r.left)
 }
+
+func countTrue(flags []bool) int64 { return int64(bytes.Count(formats.AsBytes(flags), []byte{1})) }
 
 // pick lists the rows to look up: all, or those with a key that only stands in for a member.
 func (r *Repair) pick() error {
@@ -109,7 +113,7 @@ func (r *Repair) pick() error {
 		if err != nil {
 			return err
 		}
-		for row := range r.size {
+		for row := range formats.Trues(r.mayStandIn(i, keys)) {
 			if r.isStandIn(i, keys, row) {
 				r.picked.rows = append(r.picked.rows, int32(row))
 			}
@@ -118,6 +122,49 @@ func (r *Repair) pick() error {
 	slices.Sort(r.picked.rows)
 	r.picked.rows = slices.Compact(r.picked.rows)
 	return nil
+}
+
+// mayStandIn marks every key that is special or stands in, and few others. The marks are valid until the next call.
+func (r *Repair) mayStandIn(i int, keys *formats.Column) []bool {
+	s, rules := r.plan.plan.steps[i], &r.plan.steps[i]
+	if keys.Type.InBytes() || keys.Len == 0 || len(s.fallbacks) > 0 {
+		return r.markAll(keys.Len)
+	}
+	r.marks = zeroed(r.marks, keys.Len)
+	copy(r.marks, keys.Nulls)
+	values := keys
+	if keys.Dict != nil {
+		values = keys.Dict
+	}
+	lowest, highest := formats.IntRange(values.Ints)
+	mark := func(from, to int64) {
+		if from <= highest && lowest <= to {
+			markWithin(r.marks, keys.Flat(&r.flat).Ints, from, to)
+		}
+	}
+	if len(rules.arrived) > 0 {
+		mark(rules.lowest, rules.highest)
+	}
+	for _, special := range append(slices.Clone(rules.oldSpecials), s.dim.Schema.Unknown) {
+		mark(special.Int(0), special.Int(0))
+	}
+	return r.marks
+}
+
+func markWithin(marks []bool, values []int64, from, to int64) {
+	for row, value := range values[:len(marks)] {
+		if uint64(value-from) <= uint64(to-from) {
+			marks[row] = true
+		}
+	}
+}
+
+func (r *Repair) markAll(n int) []bool {
+	r.marks = formats.Resize(r.marks, n)
+	for row := range r.marks {
+		r.marks[row] = true
+	}
+	return r.marks
 }
 
 // isStandIn reports whether a published key is the unknown one, or that of a member which has since arrived.
@@ -166,7 +213,7 @@ func (r *Repair) runStep(i int) error {
 func (r *Repair) recallCodes(i int, query *dimension.Query) {
 	s, owners := r.plan.plan.steps[i], &r.owners[i]
 	if slices.ContainsFunc(s.inputs, r.plan.isDropped) {
-		copy(query.Key, owners.Codes)
+		copy(query.Key, owners.Codes())
 		return
 	}
 	if !s.dim.HasCorrections() && len(s.fallbacks) == 0 {
@@ -175,7 +222,7 @@ func (r *Repair) recallCodes(i int, query *dimension.Query) {
 	r.later.Cast(s.dim, *query)
 	var rows []int
 	for row := range r.picked.rows {
-		isKnown := !r.plan.steps[i].isSpecial(owners.Keys, row) && !owners.Codes[0].IsNull(row)
+		isKnown := !r.plan.steps[i].isSpecial(owners.Keys, row) && !owners.Codes()[0].IsNull(row)
 		if isKnown && (s.dim.WasCorrected(r.later.Given, row) || r.followsOwner(i, row)) && !s.dim.IsAliased(r.later.Given, row) {
 			rows = append(rows, row)
 		}
@@ -184,7 +231,7 @@ func (r *Repair) recallCodes(i int, query *dimension.Query) {
 		return
 	}
 	r.recalled[i] = formats.Resize(r.recalled[i], len(s.inputs))
-	for part, owner := range owners.Codes {
+	for part, owner := range owners.Codes() {
 		codes := &r.recalled[i][part]
 		codes.Reset(owner.Type)
 		codes.Append(r.later.Given[part])
@@ -279,17 +326,15 @@ func (r *Repair) Resolve() (table.Rows, int, error) {
 	if _, err := r.rows.Resolve(1, nil); err != nil {
 		return nil, 0, err
 	}
-	isChanged := make([]bool, len(r.picked.rows))
+	r.marks = zeroed(r.marks, len(r.picked.rows))
 	for i, s := range r.plan.plan.steps {
 		for _, slot := range s.slots() {
-			if err := r.writeBack(i, slot, isChanged); err != nil {
+			if err := r.writeBack(i, slot, r.marks); err != nil {
 				return nil, 0, err
 			}
 		}
 	}
-	for _, changed := range isChanged {
-		r.counts.Changed += int64(formats.Bit(changed))
-	}
+	r.counts.Changed += countTrue(r.marks)
 	return r, r.size, nil
 }
 
@@ -302,25 +347,42 @@ func (r *Repair) writeBack(i, slot int, isChanged []bool) error {
 		}
 		return nil
 	}
-	if slices.Max(r.verdicts[i]) == keeps {
+	if allAre(r.verdicts[i], keeps) {
 		return nil
 	}
 	whole, err := r.split.Column(r.plan.published[slot])
 	if err != nil {
 		return err
 	}
-	var changed []int32
+	repaired := &r.repaired[slot]
+	if slot == s.key && !whole.Type.InBytes() && !formats.AnyTrue(whole.Nulls) && !formats.AnyTrue(given.Nulls) {
+		repaired.values.Reset(whole.Type)
+		repaired.values.Append(whole.Flat(&r.flat))
+		repaired.isChanged = patchKeys(repaired.values.Ints, given.Ints, r.picked.rows, r.verdicts[i], isChanged)
+		return nil
+	}
+	r.changed = r.changed[:0]
 	for at, row := range r.picked.rows {
 		if r.verdicts[i][at].takes(s, slot) && (given.Type.Kind == formats.Opaque || !whole.SameValue(int(row), given, at)) {
-			changed = append(changed, int32(at))
+			r.changed = append(r.changed, int32(at))
 			isChanged[at] = true
 		}
 	}
-	if len(changed) > 0 {
-		r.repaired[slot].isChanged = true
-		patch(&r.repaired[slot].values, whole, given, r.picked.rows, changed)
+	if len(r.changed) > 0 {
+		repaired.isChanged = true
+		patch(&repaired.values, whole, given, r.picked.rows, r.changed)
 	}
 	return nil
+}
+
+// patchKeys is the rest of writeBack for integer keys without NULLs. It reports whether any has changed.
+func patchKeys(keys, given []int64, rows []int32, verdicts []verdict, isChanged []bool) (isAnyChanged bool) {
+	for at, row := range rows {
+		if verdicts[at] != keeps && keys[row] != given[at] {
+			keys[row], isChanged[at], isAnyChanged = given[at], true, true
+		}
+	}
+	return isAnyChanged
 }
 
 // patch makes dst a copy of whole in which row rows[at] has the value given[at], for each at in changed.

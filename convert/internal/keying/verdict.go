@@ -1,6 +1,7 @@
 package keying
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/factkey/factkey/convert/internal/dimension"
@@ -20,6 +21,10 @@ const (
 
 func (v verdict) takes(s *step, slot int) bool {
 	return v == takesAll || v == takesKey && slot == s.key
+}
+
+func allAre[T ~uint8](values []T, one T) bool {
+	return bytes.Count(formats.AsBytes(values), []byte{byte(one)}) == len(values)
 }
 
 // cause is why a row might take the result. It is found before the lookup's policies apply.
@@ -60,7 +65,8 @@ type judge struct {
 func (r *Repair) newJudge(i int) (j *judge, err error) {
 	s := r.plan.plan.steps[i]
 	j = &judge{repair: r, step: s, rules: &r.plan.steps[i], number: i, result: &r.rows.results[i], owners: &r.owners[i], verdicts: r.verdicts[i]}
-	j.causes = make([]cause, len(j.verdicts))
+	r.causes = zeroed(r.causes, len(j.verdicts))
+	j.causes = r.causes
 	if s.key >= 0 && r.plan.isPublished(s.key) {
 		j.keys, err = r.picked.Column(s.key)
 	}
@@ -71,10 +77,10 @@ func (r *Repair) newJudge(i int) (j *judge, err error) {
 func (j *judge) weigh() {
 	plan, s := j.repair.plan, j.step
 	lacksCode := slices.ContainsFunc(s.inputs, plan.isDropped)
-	for row := range j.causes {
+	for row := range formats.Trues(j.sift()) {
 		c := j.causeOf(row)
 		isForced := c == byOtherMember || c == byNumber
-		hasCode := !lacksCode || j.keys != nil && c != byNoMember && !j.owners.Codes[0].IsNull(row)
+		hasCode := !lacksCode || j.keys != nil && c != byNoMember && !j.owners.Codes()[0].IsNull(row)
 		if c != noCause && (!hasCode || plan.isDropped(s.asOf) && !isForced) {
 			j.repair.left[row] = true
 			continue
@@ -82,6 +88,34 @@ func (j *judge) weigh() {
 		j.causes[row] = c
 		if match := j.result.matches[row]; isForced && (match == lookup.NoVersion || match == lookup.Ended) {
 			j.result.matches[row] = j.nearestVersion(row)
+		}
+	}
+}
+
+// sift settles the two kinds of row that most files are made of: those that still have their
+// member's key, and those whose member was only renumbered. It marks the others.
+func (j *judge) sift() (isOpen []bool) {
+	r := j.repair
+	if j.keys == nil || j.rules.isNew || len(j.step.upstream) > 0 || len(j.step.fallbacks) > 0 {
+		return r.markAll(len(j.causes))
+	}
+	isOpen = r.mayStandIn(j.number, j.keys)
+	if r.plan.all {
+		siftMatches(isOpen, j.verdicts, j.result.matches, j.owners.Rows, j.owners.Successors)
+	}
+	return isOpen
+}
+
+func siftMatches(isOpen []bool, verdicts []verdict, matches, owners, successors []int32) {
+	for row, match := range matches {
+		switch {
+		case match < 0 || isOpen[row]:
+			isOpen[row] = true
+		case match == owners[row]:
+		case match == successors[row]:
+			verdicts[row] = takesKey
+		default:
+			isOpen[row] = true
 		}
 	}
 }
@@ -135,7 +169,7 @@ func (j *judge) causeOfAnyKey(row int) cause {
 	if match == lookup.Blank || match == lookup.Invalid {
 		return j.causeWithoutCode(row)
 	}
-	isOwner := d.Index.Rules().Same(j.owners.Codes, row, j.result.probe.Key, row)
+	isOwner := j.owners.Has(j.result.probe.Key, row)
 	switch {
 	case isMoved && isOwner && j.isSameVersion(row):
 		return byNumber
@@ -151,7 +185,7 @@ func (j *judge) causeOfAnyKey(row int) cause {
 		return noCause
 	case j.rules.isEdited || j.result.probe.IsAliased(d, row):
 		return j.unlessSameKey(row, byOtherMember)
-	case (match >= 0 || match == lookup.NotFound && j.repair.load.Aliased) && !j.owners.Codes[0].IsNull(row):
+	case (match >= 0 || match == lookup.NotFound && j.repair.load.Aliased) && !j.owners.Codes()[0].IsNull(row):
 		// The key is not its code's: an alias has been removed, or keys were renumbered before members were remembered.
 		return j.unlessSameKey(row, byOtherMember)
 	}
@@ -196,7 +230,7 @@ func (j *judge) conclude() error {
 			return err
 		}
 	}
-	if slices.Max(j.causes) == noCause {
+	if allAre(j.causes, noCause) {
 		return nil
 	}
 	s, res := j.step, j.result
@@ -212,6 +246,9 @@ func (j *judge) conclude() error {
 		published, given = append(published, column), append(given, &j.repair.rows.given[slot])
 	}
 	for row, c := range j.causes {
+		if c == noCause {
+			continue
+		}
 		match := res.matches[row]
 		isAliasedAway := c == byArrival && match == lookup.NotFound && res.probe.IsAliased(s.dim, row)
 		if (c == byOtherMember || c == byNumber || isAliasedAway) && match == lookup.NotFound {
