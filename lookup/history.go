@@ -58,7 +58,12 @@ func (x *Index) resolve(m *Matches, when When) {
 			}
 		}
 		longest := x.findVersions(block, at, left)
-		if !isCached {
+		if longest > fewVersions {
+			guesses := m.guesses[:len(block)]
+			interpolate(x.Versions, times, at, left, guesses)
+			formats.Prefetch(x.Versions, guesses, int(unsafe.Sizeof(Version{})))
+			longest = tryGuesses(x.Versions, times, at, left, guesses)
+		} else if !isCached {
 			formats.Prefetch(x.Versions, at, min(int(longest), 3)*int(unsafe.Sizeof(Version{})))
 		}
 		for ; longest > 1; longest -= longest / 2 {
@@ -84,6 +89,49 @@ func (h *History) findVersions(leaders []int32, at, left []uint32) (longest uint
 		first, end := starts[leader&^sign], starts[(leader+1)&^sign]
 		at[i], left[i] = first, end-first
 		longest = max(longest, end-first)
+	}
+	return longest
+}
+
+// Among more than fewVersions, a search starts from a guess. Long histories are mostly of daily or monthly values.
+const fewVersions = 8
+
+// interpolate guesses the version of each time as if they were evenly spaced. The first may have no start, so it does not count.
+//
+//go:noinline
+func interpolate(versions []Version, times []int64, at, left, guesses []uint32) {
+	at, left, guesses = at[:len(times)], left[:len(times)], guesses[:len(times)]
+	for i, t := range times {
+		guesses[i] = at[i]
+		if left[i] < 3 {
+			continue
+		}
+		second, last := versions[at[i]+1].From, versions[at[i]+left[i]-1].From
+		if t >= second {
+			share := float64(uint64(min(t, last)-second)) * float64(left[i]-2) / float64(uint64(last-second)|1)
+			guesses[i] += 1 + min(uint32(share+0x1p-20), left[i]-2)
+		}
+	}
+}
+
+// tryGuesses cuts each range down to its guess, or else to one side of it, and returns the longest that is left.
+//
+//go:noinline
+func tryGuesses(versions []Version, times []int64, at, left, guesses []uint32) (longest uint32) {
+	at, left, guesses = at[:len(times)], left[:len(times)], guesses[:len(times)]
+	for i, t := range times {
+		if left[i] == 0 {
+			continue
+		}
+		switch guess := guesses[i]; {
+		case t < versions[guess].From:
+			left[i] = max(guess-at[i], 1)
+		case t < versions[guess].To:
+			at[i], left[i] = guess, 1
+		default:
+			at[i], left[i] = guess, at[i]+left[i]-guess
+		}
+		longest = max(longest, left[i])
 	}
 	return longest
 }

@@ -29,6 +29,7 @@ type Matches struct {
 	given   [blockRows]formats.Span
 	doubts  [blockRows]bool
 	places  [blockRows]uint32
+	guesses [blockRows]uint32
 	times   [blockRows]int64
 }
 

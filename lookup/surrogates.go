@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -13,11 +14,13 @@ type Surrogates struct {
 	index *Index
 	// table is built when it is first needed. Keys that come in order find ascending ones without it.
 	table func() *table
+	// ranks serves instead for ascending keys with small gaps, and stays in the cache.
+	ranks func() []rank
 }
 
 // Surrogates returns an index of the extract's surrogate keys. parallel may be nil.
 func (x *Index) Surrogates(parallel Parallel) *Surrogates {
-	return &Surrogates{index: x, table: sync.OnceValue(func() *table {
+	return &Surrogates{index: x, ranks: sync.OnceValue(func() []rank { return ranksOf(x.Surrogate.Ints) }), table: sync.OnceValue(func() *table {
 		if x.bySurrogate != nil {
 			return x.bySurrogate
 		}
@@ -34,7 +37,9 @@ func (x *Index) Surrogates(parallel Parallel) *Surrogates {
 
 // NewSurrogates returns an index of some keys that are no extract's. The column has no Dict, and must not change.
 func NewSurrogates(keys *formats.Column, parallel Parallel) *Surrogates {
-	return (&Index{Extract: Extract{Surrogate: keys}}).Surrogates(parallel)
+	x := &Index{Extract: Extract{Surrogate: keys}}
+	x.Ascending = !keys.Type.InBytes() && len(keys.Nulls) == 0 && isAscending(keys.Ints, parallel)
+	return x.Surrogates(parallel)
 }
 
 // Find returns the row of each key, or a negative match. The keys have the type of the extract's.
@@ -53,6 +58,8 @@ func (s *Surrogates) Find(keys *formats.Column, m *Matches) ([]int32, error) {
 		findConsecutive(x.Surrogate.Ints, keys.Ints[:keys.Len], m.Rows)
 	case x.Ascending && slices.IsSorted(keys.Ints):
 		findSorted(x.Surrogate.Ints, keys.Ints[:keys.Len], m.Rows)
+	case x.Ascending && hasSmallGaps(x.Surrogate.Ints):
+		findRanked(s.ranks(), x.Surrogate.Ints[0], keys.Ints[:keys.Len], m.Rows)
 	default:
 		s.table().probe([]*formats.Column{keys}, m)
 	}
@@ -70,6 +77,39 @@ func findConsecutive(all, keys []int64, rows []int32) {
 		rows[i] = NotFound
 		if offset := uint64(key - first); offset < uint64(len(all)) {
 			rows[i] = int32(offset)
+		}
+	}
+}
+
+// rank says which of 64 consecutive numbers are keys, and how many keys are lower.
+type rank struct {
+	present uint64
+	lower   int32
+}
+
+// hasSmallGaps reports whether the ranks of some ascending keys take no more memory than their table would.
+func hasSmallGaps(all []int64) bool {
+	return len(all) > 0 && uint64(all[len(all)-1]-all[0]) < 32*uint64(len(all))
+}
+
+func ranksOf(all []int64) []rank {
+	ranks := make([]rank, uint64(all[len(all)-1]-all[0])/64+1)
+	for row, key := range slices.Backward(all) {
+		offset := uint64(key - all[0])
+		ranks[offset/64] = rank{ranks[offset/64].present | 1<<(offset%64), int32(row)}
+	}
+	return ranks
+}
+
+func findRanked(ranks []rank, first int64, keys []int64, rows []int32) {
+	rows = rows[:len(keys)]
+	for i, key := range keys {
+		rows[i] = NotFound
+		if offset := uint64(key - first); offset/64 < uint64(len(ranks)) {
+			r := ranks[offset/64]
+			upTo := r.present << (63 - offset%64)
+			// A key that is absent gives NotFound, which is all ones.
+			rows[i] = (r.lower + int32(bits.OnesCount64(upTo)) - 1) | int32(upTo>>63-1)
 		}
 	}
 }

@@ -51,6 +51,8 @@ type comparison struct {
 	recoded, lost []int
 	// replaced keys have left too, but were issued: a placeholder that the warehouse has deleted in favour of the real member is no loss.
 	replaced []int
+	// holders gives, by entry, the MemberOf its code.
+	holders []int32
 	// renumbered are those of recoded that cannot be mere corrections.
 	renumbered []int
 }
@@ -59,6 +61,7 @@ type comparison struct {
 func (m *members) compare(ctx context.Context, w *workspace.Workspace, mayMove bool) error {
 	d := m.dimension
 	c := &comparison{members: m, batch: int32(w.Output.State.Batch + 1)}
+	c.holders = fault.Must(d.Index.Members(m.codes, &lookup.Matches{}))
 	used := m.used.count()
 	for at := range m.entries {
 		if m.entries[at].isUsed && m.entries[at].state != issued {
@@ -106,6 +109,13 @@ func (c *comparison) sort(at int) {
 	}
 }
 
+// isOneMember reports whether an alias or a correction joins the codes of a recoded key.
+func (c *comparison) isOneMember(at int) bool {
+	m := c.members
+	d := m.dimension
+	return len(d.aliases.rows) > 0 && d.isOneMember(m.codes, at, d.Index.Key, int(m.entries[at].row))
+}
+
 // lose makes an entry absent, and reports whether that is news.
 func (c *comparison) lose(at int) bool {
 	e := &c.members.entries[at]
@@ -139,13 +149,13 @@ func (c *comparison) findRenumbered() {
 	}
 	m := c.members
 	d, x := m.dimension, m.dimension.Index
-	known, holders := sync.OnceValue(m.usedCodes), fault.Must(x.Members(m.codes, &lookup.Matches{}))
+	known := sync.OnceValue(m.usedCodes)
 	isUsed := func(leader int32) bool { return leader >= 0 && slices.ContainsFunc(x.RowsOf(leader), m.used.has) }
 	for _, at := range c.recoded {
 		row := int(m.entries[at].row)
 		switch {
-		case d.isOneMember(m.codes, at, x.Key, row):
-		case holders[at] >= 0, known()[d.fold(x.Key, row)], isUsed(x.MemberOf(x.Key, row)):
+		case c.isOneMember(at):
+		case c.holders[at] >= 0, known()[d.fold(x.Key, row)], isUsed(x.MemberOf(x.Key, row)):
 			c.renumbered = append(c.renumbered, at)
 		}
 	}
@@ -175,11 +185,11 @@ func (c *comparison) move(isReloaded bool) {
 	d := m.dimension
 	moved := c.renumbered
 	if isReloaded {
-		moved = slices.DeleteFunc(slices.Clone(c.recoded), func(at int) bool { return d.isOneMember(m.codes, at, d.Index.Key, int(m.entries[at].row)) })
+		moved = slices.DeleteFunc(slices.Clone(c.recoded), c.isOneMember)
 	}
 	if isReloaded || len(moved) > 0 {
 		for _, at := range slices.Concat(c.lost, c.replaced) {
-			if d.Index.MemberOf(d.resolve(m.codes, at)) >= 0 {
+			if len(d.aliases.rows) == 0 && c.holders[at] >= 0 || d.Index.MemberOf(d.resolve(m.codes, at)) >= 0 {
 				moved = append(moved, at)
 			}
 		}

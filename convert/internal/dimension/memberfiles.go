@@ -89,6 +89,10 @@ func (m *members) readFile(ctx context.Context, i int, found source.File, claime
 	err = scanState(ctx, opened, d.threads,
 		flow.Stage[item]{Do: func(it *item) error { return m.markAgreeing(&it.Scratch, it.Split, claimed, m.filed[i]) }},
 		flow.Stage[item]{Ordered: true, Do: func(it *item) error {
+			// After a renumbering every member is odd, and growing in steps would cost more than all the rest.
+			if len(m.entries) == 0 && len(it.Scratch.odd) > it.Rows/2 {
+				m.reserve(int(m.files[i].Rows))
+			}
 			m.addOdd(&it.Scratch, claimed, int32(i+1))
 			return nil
 		}})

@@ -47,6 +47,10 @@ func (m *members) news(merged int) (rows []int32, entries []int) {
 			entries = append(entries, at)
 		}
 	}
+	// Goroutines add the entries of doubted keys, in any order.
+	if first := slices.IndexFunc(entries, func(at int) bool { return m.entries[at].source == noSource }); first >= 0 {
+		slices.SortFunc(entries[first:], func(a, b int) int { return lookup.SurrogateAt(m.keys, a).Compare(lookup.SurrogateAt(m.keys, b)) })
+	}
 	return news.rows(), entries
 }
 

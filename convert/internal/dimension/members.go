@@ -2,6 +2,7 @@ package dimension
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/factkey/factkey/convert/internal/txlog"
@@ -65,7 +66,10 @@ func (p *keyPlaces) find(key lookup.Surrogate) (at int, found bool) {
 
 func (p *keyPlaces) add(key lookup.Surrogate, at int) {
 	if p.ints == nil {
-		p.ints, p.texts = map[int64]int{}, map[string]int{}
+		p.ints = map[int64]int{}
+	}
+	if p.texts == nil {
+		p.texts = map[string]int{}
 	}
 	if key.Text == "" {
 		p.ints[key.Int] = at
@@ -135,6 +139,17 @@ func newMembers(d *Dimension) *members {
 // whose key is its code, such as a calendar, has none.
 func (d *Dimension) hasOwnKeys() bool {
 	return d.Schema.Surrogate >= 0 && (len(d.Schema.Key) > 1 || d.Schema.NaturalPart() < 0)
+}
+
+// reserve makes room for the first n entries.
+func (m *members) reserve(n int) {
+	m.entries = formats.Allocate[entry](n)[:0]
+	for _, column := range append(slices.Clone(m.codes), m.keys) {
+		column.Reserve(n)
+	}
+	if !m.keys.Type.InBytes() {
+		m.byKey.ints = make(map[int64]int, n)
+	}
 }
 
 // addEntry remembers a key, unless there is an entry for it already.

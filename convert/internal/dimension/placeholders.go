@@ -82,18 +82,16 @@ func (k *Issuer) overduePlaceholders(ctx context.Context, out *txlog.Snapshot) (
 	for _, member := range overdue {
 		lacking[lookup.SurrogateAt(k.Ledger.Surrogate, int(member))] = true
 	}
-	for _, file := range sources {
-		err := table.Each(ctx, file, d.Schema.Columns[d.Schema.Surrogate:][:1], func(keys table.Columns, rows int) error {
-			for row := range rows {
-				if !keys[0].IsNull(row) {
-					delete(lacking, lookup.SurrogateAt(keys[0], row))
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
+	// Usually they all have one, and no file need be read that is older than the first to leave.
+	slices.Reverse(sources)
+	_, err = table.Search(ctx, sources, d.Schema.Columns[d.Schema.Surrogate], func(keys *formats.Column, row int) bool {
+		if !keys.IsNull(row) {
+			delete(lacking, lookup.SurrogateAt(keys, row))
 		}
+		return len(lacking) == 0
+	})
+	if err != nil {
+		return nil, err
 	}
 	return slices.DeleteFunc(overdue, func(member int32) bool { return !lacking[lookup.SurrogateAt(k.Ledger.Surrogate, int(member))] }), nil
 }

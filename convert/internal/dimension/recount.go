@@ -19,9 +19,9 @@ type doubts struct {
 	wasChanged []bool
 }
 
-// Recount finds which keys of some facts that the batch removes are in no fact of its preview. It
-// reads the newest files first, and only until every key has turned up.
-func (s *Set) Recount(ctx context.Context, removed []txlog.File, preview *txlog.Snapshot) error {
+// Recount notes the keys of some facts that the batch adds, and finds which of those that it removes are in
+// no fact of its preview. It reads the newest files first, and only until every key has turned up.
+func (s *Set) Recount(ctx context.Context, added, removed []txlog.File, preview *txlog.Snapshot) error {
 	doubted := s.newDoubts()
 	_, err := s.scanKeys(ctx, s.workspace.Output, removed, all, func(u usedKeys) error {
 		u.column.dimension.doubt(u, doubted)
@@ -30,7 +30,15 @@ func (s *Set) Recount(ctx context.Context, removed []txlog.File, preview *txlog.
 	if err != nil {
 		return err
 	}
-	_, err = s.settleDoubts(ctx, doubted, preview, false)
+	if _, err := s.scanKeys(ctx, preview, added, all, markUsed); err != nil {
+		return err
+	}
+	isRead := map[string]bool{}
+	for _, file := range added {
+		isRead[file.Path] = true
+	}
+	others := slices.DeleteFunc(s.newestFacts(preview), func(file txlog.File) bool { return isRead[file.Path] })
+	_, err = s.settleDoubts(ctx, doubted, preview, others, false)
 	return err
 }
 
@@ -43,7 +51,7 @@ func (s *Set) RecountAll(ctx context.Context, preview *txlog.Snapshot) error {
 			d.members.doubtAll(doubted[d])
 		}
 	}
-	isAnyAway, err := s.settleDoubts(ctx, doubted, preview, true)
+	isAnyAway, err := s.settleDoubts(ctx, doubted, preview, s.newestFacts(preview), true)
 	for m, times := range before {
 		if isAnyAway {
 			m.addTimes(times) // facts that could not be read may have them
@@ -75,7 +83,7 @@ func (d *Dimension) doubt(u usedKeys, doubted map[*Dimension]*doubts) {
 	var rows []int32
 	for i, row := range u.rows {
 		switch {
-		case row >= 0 && m.used.unset(row):
+		case row >= 0 && m.used.has(row) && m.used.unset(row):
 			rows = append(rows, row)
 		case u.keys.IsNull(i) || row >= 0 && !d.Index.IsExcluded(row):
 		default:
@@ -137,15 +145,24 @@ func (h *keyHistory) forgetTimes() {
 	h.start = start
 }
 
-// settleDoubts reports whether some facts could not be read.
-func (s *Set) settleDoubts(ctx context.Context, doubted map[*Dimension]*doubts, preview *txlog.Snapshot, readsAll bool) (isAnyAway bool, _ error) {
-	var files []txlog.File
-	// A fact that has left the job cannot be read for its keys.
-	isAnyAway = s.leavesFacts()
+func (s *Set) newestFacts(preview *txlog.Snapshot) (files []txlog.File) {
 	for _, fact := range s.workspace.Job.Facts {
 		files = append(files, preview.State.FilesIn(txlog.Facts, fact.Name)...)
 	}
 	slices.SortStableFunc(files, func(a, b txlog.File) int { return -txlog.CompareLoads(a, b) })
+	return files
+}
+
+// settleDoubts looks for the doubted keys in some files, and reports whether some facts could not be read.
+func (s *Set) settleDoubts(ctx context.Context, doubted map[*Dimension]*doubts, preview *txlog.Snapshot, files []txlog.File, readsAll bool) (isAnyAway bool, _ error) {
+	// A fact that has left the job cannot be read for its keys.
+	isAnyAway = s.leavesFacts()
+	dropSettled := func() {
+		for d, open := range doubted {
+			open.dropSettled(d.members)
+		}
+	}
+	dropSettled()
 	isWanted := func(d *Dimension) bool {
 		return readsAll || d.members != nil && slices.ContainsFunc(d.Issuer.registry.dimensions, func(peer *Dimension) bool { return doubted[peer].areOpen() })
 	}
@@ -157,9 +174,7 @@ func (s *Set) settleDoubts(ctx context.Context, doubted map[*Dimension]*doubts, 
 		}
 		isAnyAway = isAnyAway || isAway
 		files = files[n:]
-		for d, open := range doubted {
-			open.dropSettled(d.members)
-		}
+		dropSettled()
 	}
 	for d, open := range doubted {
 		if isAnyAway {

@@ -184,7 +184,12 @@ func (s *Set) scanKeys(ctx context.Context, out *txlog.Snapshot, files []txlog.F
 		}
 		settings := inputs.Settings(&fact.Table)
 		type item = flow.Item[usageReader]
-		cut := table.CutRuns(files[i].Segments, func(r *usageReader) *[]table.Run { return &r.runs })
+		segments := files[i].Segments
+		// Which load a row is from matters only for its time.
+		if !slices.ContainsFunc(columns, func(c keyColumnOf) bool { return c.lookup.AsOf == job.Now }) {
+			segments = segments[:1]
+		}
+		cut := table.CutRuns(segments, func(r *usageReader) *[]table.Run { return &r.runs })
 		return table.Scan(ctx, found, fact.CSVOptions(nil), fields, max(1, threads/len(files)), cut, flow.Stage[item]{Do: func(it *item) error {
 			for _, run := range it.Scratch.runs {
 				query := Query{Now: out.State.Loads[run.Load].Time.UnixMicro(), Settings: settings}
@@ -239,8 +244,12 @@ func (r *usageReader) read(column keyColumnOf, split formats.Split, query Query)
 // markUsed notes all the keys.
 func markUsed(u usedKeys) error {
 	d := u.column.dimension
-	for i, row := range u.rows {
-		switch {
+	isPlain := len(d.Index.Excluded) == 0 && !d.Index.HasBlanks
+	for i := 0; i < len(u.rows); i++ {
+		if isPlain {
+			i += foundRun(u.rows[i : len(u.rows)-1])
+		}
+		switch row := u.rows[i]; {
 		case u.keys.IsNull(i):
 		case row < 0 || d.Index.IsExcluded(row) || d.Index.IsBlank(row) && d.members.inEntry.has(row) && d.members.keepsEntry(u.keys, i):
 			d.useKey(u.keys, i)
@@ -253,6 +262,18 @@ func markUsed(u usedKeys) error {
 	return nil
 }
 
+// foundRun counts the leading rows that are not negative.
+//
+//go:noinline
+func foundRun(rows []int32) int {
+	for i, row := range rows {
+		if row < 0 {
+			return i
+		}
+	}
+	return len(rows)
+}
+
 // keepsEntry reports whether a key stands for an absent member, whatever the extract's row with it says.
 func (m *members) keepsEntry(keys *formats.Column, row int) bool {
 	at := m.entryOf(lookup.SurrogateAt(keys, row))
@@ -260,9 +281,3 @@ func (m *members) keepsEntry(keys *formats.Column, row int) bool {
 }
 
 func all(*Dimension) bool { return true }
-
-// UseFiles notes the keys in some files of facts, which a preview of the batch has.
-func (s *Set) UseFiles(ctx context.Context, preview *txlog.Snapshot, files []txlog.File) error {
-	_, err := s.scanKeys(ctx, preview, files, all, markUsed)
-	return err
-}

@@ -15,22 +15,27 @@ func (c *command) countUsage(ctx context.Context, tx *txlog.Transaction, b batch
 	if tx.Work.IsDry() {
 		return nil // its files were not kept, and nor will the members be
 	}
-	preview := tx.Preview()
 	if b.repairsAll {
-		return b.dimensions.RecountAll(ctx, preview)
+		return b.dimensions.RecountAll(ctx, tx.Preview())
 	}
 	// Loads that this process converted have said which keys they use.
 	var unseen []txlog.File
 	if b.loads != nil {
 		unseen = b.loads.ReusedFacts()
 	}
+	mayLose := !b.plan.Refresh && tx.RemovesFrom(txlog.Facts)
+	if len(unseen) == 0 && !mayLose {
+		return nil
+	}
+	preview := tx.Preview()
 	if b.kind == txlog.KindRekey {
 		unseen = factsOnlyIn(preview.State, tx.Base.State)
 	}
-	if err := b.dimensions.UseFiles(ctx, preview, unseen); err != nil || b.plan.Refresh {
-		return err
+	var lost []txlog.File
+	if mayLose {
+		lost = lostFacts(tx.Base.State, preview.State)
 	}
-	return b.dimensions.Recount(ctx, lostFacts(tx.Base.State, preview.State), preview)
+	return b.dimensions.Recount(ctx, unseen, lost, preview)
 }
 
 func factsOnlyIn(state, other *txlog.State) (files []txlog.File) {
@@ -69,7 +74,7 @@ func (c *command) forgetWithdrawn(ctx context.Context, tx *txlog.Transaction) er
 		return nil // only a batch that rewrites inferred/ may give up a key
 	}
 	preview := tx.Preview()
-	if err := dimensions.Recount(ctx, lostFacts(tx.Base.State, preview.State), preview); err != nil {
+	if err := dimensions.Recount(ctx, nil, lostFacts(tx.Base.State, preview.State), preview); err != nil {
 		return err
 	}
 	return dimensions.StageMembers(ctx, tx)

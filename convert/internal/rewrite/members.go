@@ -104,16 +104,9 @@ func (r Rewriter) addKeys(ctx context.Context, set map[string]bool, files []txlo
 	if err != nil {
 		return err
 	}
-	for _, file := range sources {
-		err := table.Each(ctx, file, []formats.Field{field}, func(keys table.Columns, rows int) error {
-			for row := range rows {
-				set[value.Text(keys[0], row)] = true
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err = table.Search(ctx, sources, field, func(keys *formats.Column, row int) bool {
+		set[value.Text(keys, row)] = true
+		return false
+	})
+	return err
 }

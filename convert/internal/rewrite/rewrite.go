@@ -100,9 +100,6 @@ func (r Rewriter) replace(ctx context.Context, layout *table.Layout, candidates 
 
 // replaceOne rewrites the nth file of a table, without the loads that the batch has removed from it.
 func (r Rewriter) replaceOne(ctx context.Context, layout *table.Layout, c *candidate, n, threads int) error {
-	if err := r.checkSegments(ctx, c); err != nil {
-		return err
-	}
 	target := table.Target{Work: r.Transaction.Work, Load: c.file.Load(), Path: r.pathsFor(c.file, n), Threads: threads}
 	copier := table.Copy{Layout: layout, Target: target, Segments: c.file.Segments, Only: r.Transaction.Staying(c.file), CSV: r.spelling, KeepEmpty: true}
 	if c.edit != nil {
@@ -112,9 +109,20 @@ func (r Rewriter) replaceOne(ctx context.Context, layout *table.Layout, c *candi
 		copier.Layout = layout.Unpartitioned()
 		copier.Target.Path = func(string) string { return r.ownPath(c.file) }
 	}
-	written, err := copier.Run(ctx, c.source)
+	var written []txlog.File
+	// Hashing a file is serial, so it runs beside the copy. Its error comes first.
+	err := flow.Each(ctx, min(2, threads), 2, func(step int) (err error) {
+		if step == 1 {
+			written, err = copier.Run(ctx, c.source)
+			return explainMisfit(err)
+		}
+		if _, err := c.isIntact(ctx); err != nil {
+			return err
+		}
+		return r.checkSegments(ctx, c)
+	})
 	if err != nil {
-		return explainMisfit(err)
+		return err
 	}
 	r.Transaction.Remove(c.file)
 	return r.addCopies(ctx, c, written)
@@ -220,13 +228,7 @@ func (r Rewriter) dropPlaceholders(ctx context.Context, d *dimension.Dimension, 
 	}
 	var chosen []*candidate
 	for _, c := range candidates {
-		hasAny := false
-		err := table.Each(ctx, c.source, layout.Fields[d.Schema.Surrogate:][:1], func(keys table.Columns, rows int) error {
-			for row := 0; row < rows && !hasAny; row++ {
-				hasAny = isDropped(keys[0], row)
-			}
-			return nil
-		})
+		hasAny, err := table.Search(ctx, []source.File{c.source}, layout.Fields[d.Schema.Surrogate], isDropped)
 		if err != nil {
 			return err
 		}

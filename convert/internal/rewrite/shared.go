@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -23,17 +24,14 @@ func (r Rewriter) TrimShared(ctx context.Context) error {
 	threads := r.Workspace.Threads
 	err = flow.Each(ctx, threads, len(candidates), func(i int) error {
 		c := candidates[i]
-		if err := r.checkSegments(ctx, c); err != nil {
-			return err
-		}
 		c.source.Partitions = nil
 		fields, err := table.FieldsOf(ctx, c.source)
 		if err != nil {
-			return err
+			return cmp.Or(r.checkSegments(ctx, c), err)
 		}
 		layout, err := table.NewLayout(fields, nil, r.Workspace.Job.Compression)
 		if err != nil {
-			return err
+			return cmp.Or(r.checkSegments(ctx, c), err)
 		}
 		return r.replaceOne(ctx, layout, c, i, max(1, threads/len(candidates)))
 	})

@@ -100,6 +100,22 @@ func Each(ctx context.Context, file source.File, fields []formats.Field, visit f
 	}})
 }
 
+// Search calls isLast with each row of one column of some Parquet files, and stops and reports it if that returns true.
+func Search(ctx context.Context, files []source.File, field formats.Field, isLast func(values *formats.Column, row int) bool) (found bool, err error) {
+	for i := 0; i < len(files) && !found && err == nil; i++ {
+		err = Each(ctx, files[i], []formats.Field{field}, func(columns Columns, rows int) error {
+			for row := range rows {
+				if isLast(columns[0], row) {
+					found = true
+					return flow.Stop
+				}
+			}
+			return nil
+		})
+	}
+	return found, err
+}
+
 // ColumnsOf decodes the first n columns of a split.
 func ColumnsOf(split formats.Split, n int) (columns Columns, err error) {
 	columns = make(Columns, n)

@@ -220,6 +220,12 @@ func (t *Transaction) Preview() (preview *Snapshot) {
 	return preview
 }
 
+// RemovesFrom reports whether the batch removes a file of an area.
+func (t *Transaction) RemovesFrom(area Area) (removes bool) {
+	t.change(func(*Record) { removes = slices.ContainsFunc(slices.Collect(maps.Keys(t.removed)), area.Holds) })
+	return removes
+}
+
 // Finish completes the record: it finds which of the removed files are there to be kept, which kept
 // files are due to expire, and what the Delta logs are to be told. Nothing may be changed afterwards.
 func (t *Transaction) Finish(ctx context.Context, j *job.Job) (*Record, error) {
