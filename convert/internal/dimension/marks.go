@@ -19,7 +19,12 @@ func bitOf(row int32) uint64 { return 1 << (row & (wordRows - 1)) }
 
 func (b bitmap) has(row int32) bool { return atomic.LoadUint64(&b[row>>6])&bitOf(row) != 0 }
 
-func (b bitmap) set(row int32) { atomic.OrUint64(&b[row>>6], bitOf(row)) }
+// set looks first, since a write takes the word away from every other core.
+func (b bitmap) set(row int32) {
+	if !b.has(row) {
+		atomic.OrUint64(&b[row>>6], bitOf(row))
+	}
+}
 
 // unset reports whether the bit was set.
 func (b bitmap) unset(row int32) bool {

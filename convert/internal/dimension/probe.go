@@ -2,6 +2,7 @@ package dimension
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/factkey/factkey/formats"
@@ -128,7 +129,7 @@ func (p *Probe) Match(d *Dimension, q Query) []int32 {
 
 // refuseRounded keeps a key that a spreadsheet has rounded from being a new member: it may stand for many.
 func (p *Probe) refuseRounded() {
-	if !slices.ContainsFunc(p.Key, func(part *formats.Column) bool { return part.Type.Kind == formats.String }) {
+	if !slices.ContainsFunc(p.Key, mayBeRounded) {
 		return
 	}
 	for row, match := range p.Matches.Rows {
@@ -136,6 +137,13 @@ func (p *Probe) refuseRounded() {
 			p.Matches.Rows[row] = lookup.Invalid
 		}
 	}
+}
+
+// mayBeRounded rules out a column of text without the plus of an exponent, where one search costs less than a look at its rows.
+func mayBeRounded(part *formats.Column) bool {
+	const bytesPerRow = 64
+	data := cmp.Or(part.Dict, part).Data
+	return part.Type.Kind == formats.String && (len(data) > bytesPerRow*part.Len || bytes.IndexByte(data, '+') >= 0)
 }
 
 // coverEarlyTimes treats a member that was once inferred as missing before its first real version,
