@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/factkey/factkey/convert/internal/txlog"
@@ -178,11 +179,33 @@ func stillWithdrawn(state *txlog.State, fact string) FileList {
 			latest[load.Name()] = load.ID
 		}
 	}
+	superseded := readAgain(loads)
 	tally := fileTally{}
 	for _, load := range loads {
-		if load.Withdrawn && latest[load.Name()] == load.First() {
+		if load.Withdrawn && latest[load.Name()] == load.First() && !superseded[load.First()] {
 			tally.add(load, Rows{Written: load.Counts.Written})
 		}
 	}
 	return tally.list()
+}
+
+// readAgain marks the loads of another job's files whose rows a later batch has read too. That job renames what it rewrites.
+func readAgain(loads []*txlog.Load) map[string]bool {
+	type origin struct{ folder, load, stamp string }
+	origins, lastRead := map[*txlog.Load][]origin{}, map[origin]int{}
+	for _, load := range loads {
+		if load.Upstream == nil {
+			continue
+		}
+		for _, segment := range load.Upstream.Segments {
+			o := origin{path.Dir(load.Name()), segment.Load, segment.Stamp}
+			origins[load] = append(origins[load], o)
+			lastRead[o] = max(lastRead[o], load.Batch)
+		}
+	}
+	marks := map[string]bool{}
+	for load, read := range origins {
+		marks[load.ID] = !slices.ContainsFunc(read, func(o origin) bool { return lastRead[o] == load.Batch })
+	}
+	return marks
 }
