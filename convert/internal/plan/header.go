@@ -62,6 +62,13 @@ func (f *Fact) CheckHeader(file source.File, fields []formats.Field) error {
 
 func (c headerCheck) remedyForMissing(missing string, names []string) string {
 	remedy := fmt.Sprintf("correct the file, or set `optional: [%s]` to load the column as NULL", fault.Quote(missing))
+	present := formats.PositionsOf(names)
+	lacking := slices.DeleteFunc(slices.Clone(c.required), func(name string) bool { return present.Of(name) >= 0 })
+	// Two new names at once are an ordinary change, however few the columns.
+	if len(lacking) > max(2, len(c.required)/2) {
+		return fmt.Sprintf("the file lacks %d of the fact's %d required columns. If it is not this fact's, move it away or narrow `source`; "+
+			"otherwise correct its header, or list the columns in `rename` or `optional`", len(lacking), len(c.required))
+	}
 	newer := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return c.settled.Of(name) >= 0 })
 	if len(newer) == 0 {
 		return remedy

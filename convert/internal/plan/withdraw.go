@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/factkey/factkey/convert/internal/humanize"
 	"github.com/factkey/factkey/convert/internal/txlog"
 	"github.com/factkey/factkey/convert/internal/workspace"
 	"github.com/factkey/factkey/convert/job"
@@ -123,8 +124,14 @@ func errNotLoaded(w *workspace.Workspace, name string, batch int) error {
 	err := fault.New(fault.Data, "the output has no load of a file of this name").In(name)
 	names := slices.Sorted(maps.Keys(known))
 	near := job.Nearest(name, names)
-	if at := slices.IndexFunc(names, func(other string) bool { return path.Base(other) == filepath.Base(name) }); at >= 0 {
-		near = names[at]
+	namesakes := slices.DeleteFunc(names, func(other string) bool { return path.Base(other) != filepath.Base(name) })
+	if n := len(namesakes); n > 1 {
+		// To offer just one would invite withdrawing the wrong file.
+		return err.Fix("give its folder too: %s have that name, such as %s and %s",
+			humanize.Count(n, "loaded file"), fault.Printable(namesakes[0]), fault.Printable(namesakes[n-1]))
+	}
+	if len(namesakes) == 1 {
+		near = namesakes[0]
 	}
 	if near != "" {
 		return err.Fix("did you mean %s?", fault.Printable(near))
