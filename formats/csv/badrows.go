@@ -14,6 +14,7 @@ const (
 	strayRemedy      = "write a quote within a quoted field as two, and close every quote, or set `csv.quote: none` if quotes are ordinary characters"
 	totalsRemedy     = "set `csv.totals: none` if it is a record; if not, set `csv.trailer: 1` to pass over it"
 	subtotalRemedy   = "set `csv.totals: none` if it is a record; if not, remove it, pass over the last N lines with `csv.trailer: N`"
+	titleRemedy      = "if the line is the header, pass over the title above it with `csv.skip: %d`; otherwise %s"
 	unitsRemedy      = "if the line gives units, pass over it and the header with `csv: {skip: %d, header: false, columns: [...]}`"
 	strayValueRemedy = "list the word in `csv.nulls` if it means none; if the line is no record, remove it, or pass over the last N lines with `csv.trailer: N`"
 	defaultRemedy    = "mend the value"
@@ -45,7 +46,23 @@ func (s *split) reportBadRows(base int) {
 func (s *split) addBadRow(row int, record formats.Span, badValue bool, err *fault.Error) {
 	raw := string(s.data[record.Start:record.End])
 	err.File, err.Line, err.Excerpt = s.plan.file, s.Line(row), raw
+	if s.couldBeHeader(row, record) {
+		err.Remedy = fmt.Sprintf(titleRemedy, err.Line-1, err.Remedy)
+	}
 	s.bad = append(s.bad, formats.BadRow{Row: row, Raw: raw, BadValue: badValue, Fault: err})
+}
+
+func (s *split) followsHeader(row int) bool {
+	return s.number == 0 && row == 0 && s.plan.heading != nil
+}
+
+// couldBeHeader reports whether a row is one of words alone, below a header that no key column vouches for.
+func (s *split) couldBeHeader(row int, record formats.Span) bool {
+	if !s.followsHeader(row) || len(s.plan.keys) > 0 {
+		return false
+	}
+	line := parseRecord(s.data[record.Start:record.End], 0, s.plan.syntax, formats.MaxColumns)
+	return !slices.ContainsFunc(line.fields, looksNumeric)
 }
 
 func (s *split) explainFlaw(f flaw) *fault.Error {
@@ -89,7 +106,7 @@ func (s *split) explainMisfit(m misfit, base int) *fault.Error {
 	err.Column = s.plan.names[m.column]
 	err.Remedy = cmp.Or(err.Remedy, defaultRemedy)
 	if parser := s.parsers[m.output]; parser != nil && parser.IsStray(text) {
-		if s.number == 0 && base+m.row == 0 && s.plan.heading != nil {
+		if s.followsHeader(base + m.row) {
 			err.Remedy += "; " + fmt.Sprintf(unitsRemedy, s.Line(0))
 		}
 		err.Remedy += "; " + strayValueRemedy
