@@ -25,7 +25,8 @@ type Question struct {
 }
 
 // Explain writes how a key compares, its member or versions, its near matches, and what each lookup
-// of the job would do with it. Unlike Open, it takes an extract that has lost or renumbered members.
+// of the job would do with it. Unlike Open, it takes an extract that has lost or renumbered members,
+// and then says why a run would fail.
 func Explain(ctx context.Context, out io.Writer, w *convert.Workspace, question Question) error {
 	settings, err := settingsOf(w.Job, question.Dimension)
 	if err != nil {
@@ -39,18 +40,29 @@ func Explain(ctx context.Context, out io.Writer, w *convert.Workspace, question 
 	case len(question.Key) != len(settings.NaturalKey):
 		return errParts(settings, len(question.Key))
 	}
-	set, err := open(ctx, w, dimension.Lenient(w.Job))
+	set, refusal := Open(ctx, w)
+	if refusal != nil {
+		set, err = openDespite(ctx, w, refusal)
+	}
 	if err != nil {
 		return err
 	}
 	defer set.Close()
 	return set.use(func() error {
-		q := hint.Question{Job: w.Job, Output: w.Output, Dimension: set.dimensions.Named(settings.Name), Key: question.Key, AsOf: w.Time}
+		q := hint.Question{Job: w.Job, Output: w.Output, Dimension: set.dimensions.Named(settings.Name), Key: question.Key, AsOf: w.Time, Refusal: refusal}
 		if err := readAsOf(&q, question.AsOf); err != nil {
 			return err
 		}
 		return hint.Explain(ctx, out, q)
 	})
+}
+
+// openDespite takes the extracts as `rekey --all --accept` would, if they or the job are what Open refused.
+func openDespite(ctx context.Context, w *convert.Workspace, refusal error) (*Set, error) {
+	if class := fault.From(refusal).Class; class != fault.Data && class != fault.Usage {
+		return nil, refusal
+	}
+	return open(ctx, w, dimension.Lenient(w.Job))
 }
 
 func readAsOf(q *hint.Question, asOf string) error {

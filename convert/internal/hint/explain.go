@@ -33,6 +33,8 @@ type Question struct {
 	AsOf time.Time
 	// Number picks the band in a dimension of numeric bands.
 	Number string
+	// Refusal is the error with which a run would stop at the extracts, if Dimension had to be loaded leniently.
+	Refusal error
 }
 
 // explanation is the answer to a Question.
@@ -62,6 +64,7 @@ func Explain(ctx context.Context, w io.Writer, q Question) error {
 	if !known && !q.Dimension.Settings.IsKeyless() {
 		e.describeNear()
 	}
+	e.describeRefusal()
 	e.describeOutcomes()
 	var page humanize.Page
 	page.Line("%s in %s", extract.QuoteKey(e.given(), 0), q.Dimension.Name)
@@ -254,6 +257,16 @@ func (e *explanation) describeRecipes(n near) {
 			e.say("near", "  %s", line)
 		}
 	}
+}
+
+func (e *explanation) describeRefusal() {
+	if e.question.Refusal == nil {
+		return
+	}
+	for line := range strings.SplitSeq("fails at present: "+e.question.Refusal.Error(), "\n") {
+		e.say("run", "%s", strings.TrimSpace(line))
+	}
+	e.say("run", "the outcome below holds only once the extracts have been accepted as they are")
 }
 
 func (e *explanation) describeOutcomes() {
