@@ -38,11 +38,30 @@ type (
 	Summary = summary.Summary
 	// Progress is how much of a batch's input has been converted.
 	Progress = summary.Progress
-	// Snapshot is an output as one batch left it. It can only be read.
-	Snapshot = txlog.Snapshot
-	// Workspace is a job and a Snapshot of its output. Its fields Job, Output, Location and Time may be read.
-	Workspace = workspace.Workspace
 )
+
+// Snapshot is an output as one batch left it. It stays readable while later batches commit, and needs no closing.
+// Open gives one as Workspace.Output, and Options.Check gets one of the batch that is about to commit.
+//
+// Pass it to verify.Run to check it, or to verify.Query to read its rows. These fields may be read:
+//
+//	State.Batch  int        the batch; 0 before the first
+//	State.Time   time.Time  that batch's time
+//
+// Its other fields and methods are factkey's own, and may change in any release.
+type Snapshot = txlog.Snapshot
+
+// Workspace is a job and a Snapshot of its output, as Open returns them. It needs no closing.
+//
+// Pass it to status.Read, status.Report, keys.Open or keys.Explain. These fields may be read:
+//
+//	Job       *job.Job   a validated copy of the job, with its defaults filled in
+//	Output    *Snapshot  for verify.Run and verify.Query
+//	Location  string     the output's folder or address; empty with Options.Store
+//	Time      time.Time  Options.Time or its default, from which ages and current versions are reckoned
+//
+// Its other fields and methods are factkey's own, and may change in any release.
+type Workspace = workspace.Workspace
 
 // The statuses of a Summary.
 const (

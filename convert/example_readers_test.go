@@ -18,6 +18,45 @@ import (
 	"github.com/factkey/factkey/convert/verify"
 )
 
+// A workspace has the job with its defaults, and goes on showing the batch that was the latest when it was opened.
+func ExampleWorkspace() {
+	ctx, j := context.Background(), loadedJob()
+	defer os.RemoveAll(j.Dir)
+
+	w, err := convert.Open(ctx, j, convert.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	later, err := convert.Run(ctx, j, convert.Options{FullRefresh: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(filepath.Base(w.Location), w.Job.Facts[0].Lookups[0].OnMissing)
+	fmt.Println(w.Output.State.Batch, later.Batch)
+	// Output:
+	// out infer
+	// 1 2
+}
+
+// A check of your own queries the output as it would be, and an error from it publishes nothing.
+func ExampleSnapshot() {
+	ctx, j := context.Background(), loadedJob()
+	defer os.RemoveAll(j.Dir)
+
+	count := func(ctx context.Context, j *job.Job, out *convert.Snapshot) error {
+		fmt.Println("batch", out.State.Batch)
+		return verify.Query(ctx, j, out, "select count(*) as sales from sales", "csv", os.Stdout)
+	}
+	_, err := convert.Run(ctx, j, convert.Options{FullRefresh: true, Check: count})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// batch 2
+	// sales
+	// 3
+}
+
 // Package status gives what `factkey status --json` prints.
 func ExampleOpen_status() {
 	ctx, j := context.Background(), loadedJob()
