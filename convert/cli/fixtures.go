@@ -55,6 +55,7 @@ func runFixtures(c *cli.Context, o fixtures.Options) (err error) {
 			return err
 		}
 	}
+	o.Notify = func(notice string) { notify(c, notice) }
 	dir := c.Args().First()
 	if err := fixtures.GenerateContext(c.Context, dir, o); err != nil {
 		return err
