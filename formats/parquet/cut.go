@@ -39,6 +39,8 @@ type piece struct {
 	page  *sharedPage
 	start func() (position, error)
 	n     int
+	// whole is set if it is all of a page that the cutter has not expanded. Nothing then keeps the expansion.
+	whole *page
 }
 
 // part is a split's share of a primitive column.
@@ -57,6 +59,7 @@ type cursor struct {
 	longest   int
 
 	page           *sharedPage
+	unexpanded     *page         // page, for as long as one piece may take it whole
 	used, usedRows int           // of page, what has been taken
 	last           piece         // the latest that was
 	repetitions    hybrid[int16] // of page, from used on
@@ -148,8 +151,12 @@ func (c *cursor) take(pieces []piece, rows int) (_ []piece, err error) {
 		if len(pieces) == 0 || pieces[len(pieces)-1].page != c.page {
 			pieces = append(pieces, c.nextPiece())
 		}
-		pieces[len(pieces)-1].n += n
-		c.last = pieces[len(pieces)-1]
+		last := &pieces[len(pieces)-1]
+		last.n += n
+		if last.n == c.page.entries {
+			last.whole = c.unexpanded
+		}
+		c.last = *last
 		c.used, c.usedRows, rows = c.used+n, c.usedRows+started, rows-started
 	}
 }
@@ -160,6 +167,7 @@ func (c *cursor) nextPiece() piece {
 	if last.page != c.page {
 		return piece{page: c.page, start: c.page.start}
 	}
+	c.unexpanded = nil
 	return piece{page: c.page, start: sync.OnceValues(func() (position, error) {
 		earlier, err := last.start()
 		if err != nil {
@@ -207,7 +215,7 @@ func (c *cursor) turnPage() error {
 		_, content, err := p.expand(nil, new([]int64), l)
 		return content.start(l), err
 	})
-	c.page, c.used, c.usedRows, c.last = shared, 0, 0, piece{}
+	c.page, c.unexpanded, c.used, c.usedRows, c.last = shared, &p, 0, 0, piece{}
 	shared.extent = extentOf(l, int64(p.entries), int64(p.size), int64(p.uncompressedSize), shared.isCoded)
 	if p.entries == 0 {
 		return nil
@@ -246,6 +254,8 @@ func (c *cursor) examinePage() error {
 	if p.isPrefixed {
 		p.extent = extentOf(l, int64(p.entries), int64(p.extent.stored), int64(len(start.values)), false)
 	}
+	// The splits now hold the page expanded, even if they only pass it on.
+	c.unexpanded, p.extent.stored = nil, max(p.extent.stored, p.extent.expanded)
 	if hasLongValues {
 		dictionary, _ := c.dictionary() // findLongest has decoded it
 		size, err := spelledBytes(start, p.entries, dictionary, l)
@@ -268,7 +278,7 @@ func helpExpand(parts []part, needed *sharedPage) {
 			if !needed.isBegun.Load() || needed.isExpanded.Load() {
 				return
 			}
-			if !piece.page.isBegun.Swap(true) {
+			if piece.whole == nil && !piece.page.isBegun.Swap(true) {
 				_, _ = piece.page.start() // whoever needs the page gets its error
 			}
 		}
@@ -289,6 +299,12 @@ func (p *part) decode(d *leafDecoder, all []part) (err error) {
 		return err
 	}
 	for _, piece := range p.pieces {
+		if piece.whole != nil {
+			if err := d.addPage(piece.whole); err != nil {
+				return err
+			}
+			continue
+		}
 		if piece.page.extent.expanded > formats.SplitBytes/8 {
 			helpExpand(all, piece.page)
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -65,6 +66,36 @@ func TestColumnsThatArePassedAreNotHeldTogether(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+func TestACutSplitDoesNotKeepThePagesOfPassedColumns(t *testing.T) {
+	const columns, rows, textBytes = 12, 50_000, 200
+	want := &formats.Column{}
+	for row := range rows {
+		want.AppendString(fmt.Sprintf("%*d", textBytes, row))
+	}
+	f := must(open(writeFile(t, new(Encoder), "zstd", slices.Repeat([]*formats.Column{want}, columns)...)))
+	r := f.Read([]int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}, formats.DemandOfAll(columns, formats.ColumnDemand{IsPassed: true})).(*reader)
+	r.cutter = must(r.newCutter(&f.groups[0]))
+	s := must(r.Next())
+	defer s.Release()
+	before := liveBytes()
+	for i := range columns {
+		if !sameColumn(must(formats.Peek(s, i)), want) {
+			t.Fatalf("column %d changed, or was cut", i)
+		}
+	}
+	if held := liveBytes() - before; held > 2*formats.SplitBytes {
+		t.Errorf("the split holds %d bytes", held)
+	}
+	runtime.KeepAlive(want)
+}
+
+func liveBytes() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
 }
 
 func TestLongTextEndsASplitWhereverItLies(t *testing.T) {
