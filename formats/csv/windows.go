@@ -104,7 +104,10 @@ func (w *windows) fill(next *window) error {
 		return nil
 	}
 	// What is near the end of the file may be a trailer. A fault is found again, once its line is known.
-	if cut, err := search.run(); err == nil && cut+lookahead <= len(text) {
+	cut, err := search.run()
+	// Where too many lines end a split, its end depends on all of the last piece.
+	isSettled := cut >= search.splitBytes || search.to < len(text)
+	if err == nil && isSettled && cut+lookahead <= len(text) {
 		next.size, next.lines = cut, search.linesBefore(cut)
 	}
 	return nil

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/factkey/factkey/formats"
 )
 
 // plainText is a text that notes what its reader has passed, and how much of that came from windows.
@@ -85,6 +87,34 @@ func TestWindowsGiveWhatReadingInOrderDoes(t *testing.T) {
 		if other := many.read(t, o); !slices.Equal(other.splits, got.splits) {
 			t.Fatalf("seed %d: the splits depend on how far ahead the windows are: %v and %v", seed, got.splits, other.splits)
 		}
+	}
+}
+
+// The window behind the first long record guesses its start only if it is read late. It ends within the second.
+func TestASplitFullOfLinesEndsWhereverItsWindowDoes(t *testing.T) {
+	const share, maxRows = 140_000, 1000
+	text := "id,note\n"
+	rowsUpTo := func(end int) { text += strings.Repeat("7,"+strings.Repeat("x", 197)+"\n", (end-len(text))/200) }
+	linesUpTo := func(end, width int) {
+		text += "7,\"" + strings.Repeat(strings.Repeat("y", width-1)+"\n", (end-len(text))/width) + "\"\n"
+	}
+	rowsUpTo(20_000)
+	linesUpTo(2*share+1000, 200)
+	rowsUpTo(3*share - 2000)
+	linesUpTo(3*share+2*windowSlack, 7)
+	rowsUpTo(5 * share)
+	splitsWith := func(ahead int) []int {
+		plain := &plainText{text: text, ahead: ahead}
+		file, err := Open("f.csv", plain, Options{Delimiter: ",", Plain: plain, SizeHint: int64(len(text)), SplitBytes: share})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer file.Close()
+		file.AddToRows(formats.SplitBytes / maxRows)
+		return collect(t, file.Read(nil, nil), 0).splits
+	}
+	if one, many := splitsWith(1), splitsWith(5); len(one) < 4 || !slices.Equal(one, many) {
+		t.Errorf("the splits depend on how far ahead the windows are: %v and %v", one, many)
 	}
 }
 
