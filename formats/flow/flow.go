@@ -201,6 +201,11 @@ func Each(ctx context.Context, threads, n int, do func(i int) error) error {
 	return nil
 }
 
+// All runs some tasks, at once as far as there are threads, and returns the error of the first listed that failed.
+func All(ctx context.Context, threads int, tasks ...func() error) error {
+	return Each(ctx, threads, len(tasks), func(i int) error { return tasks[i]() })
+}
+
 // Parallel returns Each for work that cannot fail, and is too short to be worth interrupting.
 func Parallel(threads int) func(n int, task func(i int)) {
 	return func(n int, task func(i int)) {

@@ -92,8 +92,6 @@ func readDeltas(dst []int64, src []byte) (rest []byte, err error) {
 	return r.data, nil
 }
 
-func unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }
-
 // addUp gives the values of one miniblock, which follow value, and returns the last.
 func addUp(dst []int64, packed []byte, width uint, value, least int64) int64 {
 	if width == 0 {

@@ -63,8 +63,10 @@ func (r *thriftReader) int32(wire byte) int {
 	if wire != wireI32 || value > math.MaxUint32 {
 		r.fail()
 	}
-	return int(int32(value>>1) ^ -int32(value&1))
+	return int(int32(unzigzag(value)))
 }
+
+func unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }
 
 // fields yields the id and wire type of each field of a struct. The caller reads or skips the value.
 func (r *thriftReader) fields(yield func(id int, wire byte) bool) {

@@ -16,7 +16,8 @@ import (
 	"syscall"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sync/errgroup"
+
+	"github.com/factkey/factkey/formats/flow"
 )
 
 // temporaryPrefix starts the name of a file that Put has not yet completed. Listings omit such files.
@@ -110,7 +111,7 @@ func (s *local) walk(ctx context.Context, folder string, pattern glob, at []int,
 	}
 	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), temporaryPrefix) })
 	visits := make([]visit, len(entries))
-	if err := inRuns(len(entries), func(i int) error { return visits[i].look(s, folder, entries[i], pattern, at) }); err != nil {
+	if err := inRuns(ctx, len(entries), func(i int) error { return visits[i].look(s, folder, entries[i], pattern, at) }); err != nil {
 		return err
 	}
 	for _, v := range visits {
@@ -151,11 +152,11 @@ func (v *visit) look(s *local, folder string, entry fs.DirEntry, pattern glob, a
 	return nil
 }
 
-// inRuns calls do(0) to do(n-1), on several cores if they are many.
-func inRuns(n int, do func(i int) error) error {
+// inRuns calls do(0) to do(n-1), on several cores if they are many, and returns the error of the lowest that failed.
+func inRuns(ctx context.Context, n int, do func(i int) error) error {
 	const run = 256
-	each := func(from int) (err error) {
-		for i := from; i < min(from+run, n) && err == nil; i++ {
+	each := func(nth int) (err error) {
+		for i := nth * run; i < min((nth+1)*run, n) && err == nil; i++ {
 			err = do(i)
 		}
 		return err
@@ -163,12 +164,7 @@ func inRuns(n int, do func(i int) error) error {
 	if n <= run {
 		return each(0)
 	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for from := 0; from < n; from += run {
-		group.Go(func() error { return each(from) })
-	}
-	return group.Wait()
+	return flow.Each(ctx, runtime.GOMAXPROCS(0), (n+run-1)/run, each)
 }
 
 // liesIn reports whether a folder is, or is below, the target of a link, so that following it would be a loop.

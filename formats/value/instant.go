@@ -22,11 +22,12 @@ type instant struct {
 }
 
 func newInstant(days, nanos int64) instant {
-	carry := floorDiv(nanos, nanosPerDay)
+	carry := FloorDiv(nanos, nanosPerDay)
 	return instant{days + carry, nanos - carry*nanosPerDay}
 }
 
-func floorDiv(a, b int64) int64 { return a/b + a%b>>63 }
+// FloorDiv divides by a positive number, rounding down.
+func FloorDiv(a, b int64) int64 { return a/b + a%b>>63 }
 
 // tick returns the nanoseconds in one unit of a date or timestamp type.
 func tick(t formats.Type) int64 {
@@ -65,7 +66,7 @@ func setInstant(c *formats.Column, row int, at instant, floor bool) bool {
 	perDay := nanosPerDay / size
 	ticks := at.days*perDay + at.nanos/size
 	c.Ints[row] = ticks
-	overflows := floorDiv(ticks, perDay) != at.days || c.Type.Kind == formats.Date && (ticks < math.MinInt32 || ticks > math.MaxInt32)
+	overflows := FloorDiv(ticks, perDay) != at.days || c.Type.Kind == formats.Date && (ticks < math.MinInt32 || ticks > math.MaxInt32)
 	return !overflows && (floor || at.nanos%size == 0)
 }
 

@@ -72,7 +72,7 @@ func divideKernel(divisor, least, most int64) castKernel {
 func floorKernel(divisor int64) castKernel {
 	return func(out, in []int64) int {
 		for i, n := range in {
-			out[i] = floorDiv(n, divisor)
+			out[i] = FloorDiv(n, divisor)
 		}
 		return len(in)
 	}
@@ -81,7 +81,7 @@ func floorKernel(divisor int64) castKernel {
 // microsToDays is floorKernel with a constant divisor, which compiles to a multiplication.
 func microsToDays(out, in []int64) int {
 	for i, micros := range in {
-		out[i] = floorDiv(micros, formats.MicrosPerDay)
+		out[i] = FloorDiv(micros, formats.MicrosPerDay)
 	}
 	return len(in)
 }

@@ -116,7 +116,7 @@ func (s shift) one(micros int64) int64 {
 	if s.isNone() {
 		return micros
 	}
-	return micros + s.sign*s.offsets.at(floorDiv(micros, 1e6))*1e6
+	return micros + s.sign*s.offsets.at(FloorDiv(micros, 1e6))*1e6
 }
 
 // micros converts every value. out may be in.
@@ -127,7 +127,7 @@ func (s shift) micros(out, in []int64) {
 	}
 	perSecond := s.sign * 1e6
 	for i, t := range in {
-		out[i] = t + s.offsets.at(floorDiv(t, 1e6))*perSecond
+		out[i] = t + s.offsets.at(FloorDiv(t, 1e6))*perSecond
 	}
 }
 

@@ -13,13 +13,11 @@ const (
 	microsPerHour   = 60 * microsPerMinute
 )
 
-func floorDiv(a, b int64) int64 { return a/b + a%b>>63 }
-
 // civil returns the date of a day, counted from 1970-01-01. It reckons in years that start in March.
 func civil(days int64) (year, month, day int64) {
 	const daysPerEra = 146_097
 	days += 719_468
-	era := floorDiv(days, daysPerEra)
+	era := value.FloorDiv(days, daysPerEra)
 	inEra := days - era*daysPerEra
 	years := (inEra - inEra/1460 + inEra/36_524 - inEra/146_096) / 365
 	inYear := inEra - (365*years + years/4 - years/100)
@@ -46,7 +44,7 @@ func toMicros(c *call) {
 func toDays(c *call) {
 	arg, out := c.args[0], c.ints()
 	for row := range out {
-		out[row] = floorDiv(arg.integer(row), formats.MicrosPerDay)
+		out[row] = value.FloorDiv(arg.integer(row), formats.MicrosPerDay)
 	}
 }
 
@@ -111,7 +109,7 @@ func bindDatePart(part func(days int64) int64) func(*binder, *term, []*node) (*n
 }
 
 func sinceMidnight(micros int64) int64 {
-	return micros - floorDiv(micros, formats.MicrosPerDay)*formats.MicrosPerDay
+	return micros - value.FloorDiv(micros, formats.MicrosPerDay)*formats.MicrosPerDay
 }
 
 func bindHour(b *binder, _ *term, args []*node) (*node, error) {

@@ -40,7 +40,7 @@ func bindDateFormat(b *binder, t *term, args []*node) (*node, error) {
 	return b.strict(textType, func(c *call) {
 		for row := range c.texts() {
 			micros := c.args[0].integer(row)
-			c.out.Spans[row] = c.addFormatted(format, floorDiv(micros, formats.MicrosPerDay), sinceMidnight(micros))
+			c.out.Spans[row] = c.addFormatted(format, value.FloorDiv(micros, formats.MicrosPerDay), sinceMidnight(micros))
 			if c.overflows(c.out.Data) {
 				return
 			}
@@ -151,7 +151,7 @@ func (m *moment) appendPart(text []byte, specifier byte) []byte {
 }
 
 // weekday counts from Sunday.
-func (m *moment) weekday() int64 { return m.days + 4 - floorDiv(m.days+4, 7)*7 }
+func (m *moment) weekday() int64 { return m.days + 4 - value.FloorDiv(m.days+4, 7)*7 }
 
 // thursday returns the day that decides the year and number of a week in ISO 8601.
 func (m *moment) thursday() int64 { return m.days - (m.weekday()+6)%7 + 3 }

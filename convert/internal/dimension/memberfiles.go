@@ -58,13 +58,11 @@ func (m *members) read(ctx context.Context, out *txlog.Snapshot) error {
 			return err
 		}
 		// Checking a file is serial, so it runs beside the reading. Its error comes first.
-		err = flow.Each(ctx, min(2, d.threads), 2, func(step int) error {
-			if step == 1 {
-				return m.readFile(ctx, i, found, claimed)
-			}
+		check := func() error {
 			_, err := table.RequireIntact(ctx, out, file, purpose)
 			return err
-		})
+		}
+		err = flow.All(ctx, d.threads, check, func() error { return m.readFile(ctx, i, found, claimed) })
 		if err != nil {
 			return err
 		}

@@ -121,17 +121,15 @@ func (e *Extract) Read(ctx context.Context, o IndexOptions) error {
 
 func (e *Extract) readIndex(ctx context.Context, o IndexOptions) (err error) {
 	// Hashing a file is serial, so it runs beside the indexing, unless a cache must be found by it.
-	atOnce := min(2, e.workspace.Threads)
+	threads := e.workspace.Threads
 	if e.Schema.Settings.Cache == job.CacheDisk {
-		atOnce = 1
+		threads = 1
 	}
-	err = flow.Each(ctx, atOnce, 2, func(step int) (err error) {
-		if step == 1 {
-			return e.index(ctx, o)
-		}
+	hash := func() (err error) {
 		e.Inputs, err = e.workspace.Hashes.OfEach(ctx, e.workspace.Threads, e.Files)
 		return err
-	})
+	}
+	err = flow.All(ctx, threads, hash, func() error { return e.index(ctx, o) })
 	if !errors.Is(err, errBadValue) || e.fixed == nil {
 		return err
 	}

@@ -111,15 +111,15 @@ func (r Rewriter) replaceOne(ctx context.Context, layout *table.Layout, c *candi
 	}
 	var written []txlog.File
 	// Hashing a file is serial, so it runs beside the copy. Its error comes first.
-	err := flow.Each(ctx, min(2, threads), 2, func(step int) (err error) {
-		if step == 1 {
-			written, err = copier.Run(ctx, c.source)
-			return explainMisfit(err)
-		}
+	check := func() error {
 		if _, err := c.isIntact(ctx); err != nil {
 			return err
 		}
 		return r.checkSegments(ctx, c)
+	}
+	err := flow.All(ctx, threads, check, func() (err error) {
+		written, err = copier.Run(ctx, c.source)
+		return explainMisfit(err)
 	})
 	if err != nil {
 		return err
