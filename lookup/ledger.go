@@ -46,7 +46,7 @@ type Numbering struct {
 }
 
 // Ledger lists the keys that were issued for one dimension, each to one natural key. Members are
-// numbered in the order of issue. It is not safe for concurrent use.
+// numbered in the order of issue. One goroutine uses it at a time; others can use a Snapshot.
 type Ledger struct {
 	Key       []*formats.Column // as first seen, trimmed
 	Surrogate *formats.Column
@@ -158,7 +158,7 @@ func (l *Ledger) search(c *comparer, key []*formats.Column, row int, hash uint64
 // Find returns the member that a key was issued as, or -1.
 func (l *Ledger) Find(key []*formats.Column, m Missing) int { return l.find(&l.comparer, key, m) }
 
-// FindWith is Find in the caller's scratch memory. Goroutines can call it at once while no key is added.
+// FindWith is Find in the caller's scratch memory. Goroutines can call it at once on a ledger that gains no member.
 func (l *Ledger) FindWith(key []*formats.Column, m Missing, scratch *Matches) int {
 	c := &scratch.hasher.comparer
 	c.rules = l.comparer.rules

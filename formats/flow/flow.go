@@ -1,6 +1,6 @@
 // Package flow passes a sequence of items through stages, some of which run in parallel and some
-// in the order of the sequence. It is the only way that the engine uses several cores, so no
-// result depends on scheduling.
+// in the order of the sequence. Whatever depends on earlier items belongs in the ordered
+// stages, so that no result depends on scheduling.
 package flow
 
 import (

@@ -12,7 +12,8 @@ const (
 	mostEntries = 1 << 13
 	// Making that dictionary is worth it for a split with a row for every membersPerRow members.
 	membersPerRow = 8
-	longText      = 128
+	// From a mean length of longText on, rows share the text of their members.
+	longText = 128
 )
 
 // take is a column of an extract that a lookup gives its rows.
