@@ -112,7 +112,8 @@ func (m *members) sortEntries() {
 		return lookup.SurrogateAt(keys, int(a)).Compare(lookup.SurrogateAt(keys, int(b)))
 	})
 	m.entries, m.codes, m.keys = nil, m.dimension.newCodeList(), &formats.Column{Type: keys.Type}
-	m.byKey = keyPlaces{}
+	m.ascending = 0
+	clear(m.byKey)
 	for _, at := range order {
 		m.addEntry(codes, keys, int(at), entries[at])
 	}

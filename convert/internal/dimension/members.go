@@ -43,39 +43,12 @@ type members struct {
 	entries []entry
 	codes   codeList
 	keys    *formats.Column
-	byKey   keyPlaces
-	former  func() formerKeys
+	// The first entries have ascending integer keys, as all do if they come from a sorted extract. byKey has the others.
+	ascending int
+	byKey     map[lookup.Surrogate]int
+	former    func() formerKeys
 	// hasUnusedEntries spares loads a lookup for every inferred key.
 	hasUnusedEntries bool
-}
-
-// keyPlaces is a map from keys that is quick for integers, since a renumbering puts every member in it. The zero value is ready.
-type keyPlaces struct {
-	ints  map[int64]int
-	texts map[string]int
-}
-
-func (p *keyPlaces) find(key lookup.Surrogate) (at int, found bool) {
-	if key.Text == "" {
-		at, found = p.ints[key.Int]
-	} else {
-		at, found = p.texts[key.Text]
-	}
-	return at, found
-}
-
-func (p *keyPlaces) add(key lookup.Surrogate, at int) {
-	if p.ints == nil {
-		p.ints = map[int64]int{}
-	}
-	if p.texts == nil {
-		p.texts = map[string]int{}
-	}
-	if key.Text == "" {
-		p.ints[key.Int] = at
-	} else {
-		p.texts[key.Text] = at
-	}
 }
 
 // noSource is the source of an entry that says only what the ledger does, so that merging files need not write it.
@@ -124,7 +97,7 @@ func newMembers(d *Dimension) *members {
 	m := &members{
 		dimension: d, surrogates: d.Index.Surrogates(flow.Parallel(d.threads)),
 		used: newBitmap(rows), changed: newBitmap(rows), inEntry: newBitmap(rows), outdated: map[int32]bool{},
-		codes: d.newCodeList(), keys: &formats.Column{Type: d.Schema.Unknown.Type},
+		codes: d.newCodeList(), keys: &formats.Column{Type: d.Schema.Unknown.Type}, byKey: map[lookup.Surrogate]int{},
 	}
 	m.former = sync.OnceValue(m.findFormerKeys)
 	if d.Index.HasHistory() {
@@ -147,18 +120,19 @@ func (m *members) reserve(n int) {
 	for _, column := range append(slices.Clone(m.codes), m.keys) {
 		column.Reserve(n)
 	}
-	if !m.keys.Type.InBytes() {
-		m.byKey.ints = make(map[int64]int, n)
-	}
 }
 
 // addEntry remembers a key, unless there is an entry for it already.
 func (m *members) addEntry(code []*formats.Column, keys *formats.Column, row int, e entry) *entry {
 	key := lookup.SurrogateAt(keys, row)
-	if at, found := m.byKey.find(key); found {
+	n := len(m.entries)
+	if m.ascending == n && !m.keys.Type.InBytes() && (n == 0 || m.keys.Ints[n-1] < key.Int) {
+		m.ascending++
+	} else if at, found := m.placeOf(key); found {
 		return &m.entries[at]
+	} else {
+		m.byKey[key] = n
 	}
-	m.byKey.add(key, len(m.entries))
 	m.codes.add(code, row)
 	m.keys.AppendRow(keys, row)
 	m.entries = append(m.entries, e)
@@ -166,9 +140,16 @@ func (m *members) addEntry(code []*formats.Column, keys *formats.Column, row int
 	return &m.entries[len(m.entries)-1]
 }
 
+func (m *members) placeOf(key lookup.Surrogate) (at int, found bool) {
+	if at, found = m.byKey[key]; found {
+		return at, true
+	}
+	return slices.BinarySearch(m.keys.Ints[:m.ascending], key.Int)
+}
+
 // entryOf returns the entry that says whose a key is, or -1.
 func (m *members) entryOf(key lookup.Surrogate) int {
-	at, found := m.byKey.find(key)
+	at, found := m.placeOf(key)
 	if !found || m.entries[at].isSettled {
 		return -1
 	}
