@@ -1,6 +1,7 @@
 package lookup_test
 
 import (
+	"math/rand/v2"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -77,6 +78,47 @@ func TestVersionsAgreeWithAScan(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestLongHistoriesAgreeWithAScan(t *testing.T) {
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		extract := lookup.Extract{Key: []*formats.Column{ints(formats.Int64)}, Surrogate: ints(formats.Int64), From: ints(formats.Timestamp), To: ints(formats.Timestamp)}
+		// The versions are evenly spaced, nearly so, or far from it.
+		unevenness := []int64{1, 3, 1000}[seed%3]
+		keys, times := ints(formats.Int64, -1), ints(formats.Timestamp, 0)
+		for key := range int64(8) {
+			from := -random.Int64N(50) * halfDay
+			for v := range random.IntN(40) {
+				next := from + (2+random.Int64N(unevenness))*halfDay
+				extract.Key[0].AppendInt(key)
+				extract.Surrogate.AppendInt(int64(extract.Surrogate.Len))
+				extract.From.AppendInt(from)
+				extract.To.AppendInt(next - random.Int64N(2)*halfDay)
+				if v == 0 && key%2 == 0 {
+					extract.From.SetNull(extract.From.Len - 1)
+				}
+				for _, at := range []int64{from - 1, from, next - 1, next} {
+					keys.AppendInt(key)
+					times.AppendInt(at)
+				}
+				from = next
+			}
+		}
+		var m lookup.Matches
+		fault.Assert(fault.Must(lookup.Build(extract, lookup.Options{})).Match([]*formats.Column{keys}, lookup.When{Times: times}, &m))
+		for i, got := range m.Rows {
+			want, at := -1, times.Ints[i]
+			for row, key := range extract.Key[0].Ints {
+				if key == keys.Ints[i] && (extract.From.IsNull(row) || extract.From.Ints[row] <= at) && at < extract.To.Ints[row] {
+					want = row
+				}
+			}
+			if max(int(got), -1) != want {
+				t.Fatalf("seed %d: key %d at %d has row %d, not %d", seed, keys.Ints[i], at, want, got)
+			}
+		}
+	}
 }
 
 func TestOneSidedHistories(t *testing.T) {
