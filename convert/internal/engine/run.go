@@ -69,7 +69,7 @@ func (c *command) attempt(ctx context.Context, kind txlog.Kind, p *plan.Batch, s
 		return none, err
 	}
 	if len(receipts) > 0 {
-		shortcuts &^= plan.SampleTypes // finished work may rest on types that took every row to find
+		shortcuts &^= plan.SampleTypes | plan.AssumeNoUnits // finished work may rest on types that took every row to find
 	}
 	dimensions, err := c.loadDimensions(ctx, dimension.Options{Refresh: p.RefreshesAll()})
 	if err != nil {

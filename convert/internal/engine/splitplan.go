@@ -56,7 +56,7 @@ func PlanTasks(ctx context.Context, j *job.Job, o Options, split SplitOptions) (
 	if split.Tasks < 1 || o.DryRun {
 		return planned, fault.New(fault.Usage, "a split batch needs at least one task, and cannot be a dry run")
 	}
-	shortcuts := plan.AllShortcuts
+	shortcuts := plan.AllShortcuts &^ plan.AssumeNoUnits // footers cost little beside a task that fails
 	if split.ReadAll {
 		shortcuts = 0
 	}

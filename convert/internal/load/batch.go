@@ -208,6 +208,9 @@ func (b *Batch) convert(ctx context.Context, f *factLoads, loads []*load, tables
 	if errors.Is(err, errMisfit) {
 		return Outcome{Failed: plan.SampleTypes, Where: f.plan.Name}, nil
 	}
+	if errors.Is(err, errUnplannedUnit) {
+		return Outcome{Failed: plan.AssumeNoUnits, Where: f.plan.Name}, nil
+	}
 	return Outcome{}, err
 }
 

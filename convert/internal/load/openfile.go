@@ -72,6 +72,9 @@ func (p *pipeline) open(f *openFile) (reader formats.Reader, err error) {
 		if err := p.fact.plan.CheckHeader(l.input.File, f.input.Fields()); err != nil {
 			return nil, err
 		}
+		if p.fact.plan.HasUnplannedUnit(f.input.Fields()) {
+			return nil, errUnplannedUnit
+		}
 		if f.input.IsCSV() && p.fact.plan.SamplesRecords() {
 			f.hasher = resend.NewHasher(l.input.Name, p.fact.plan.FileValues(l.input.Name), p.fact.plan.UnderFirstNames(fields))
 		}

@@ -22,6 +22,9 @@ const finishingLoads, finishingPartitioned = 16, 2
 // errMisfit stops the workers at a value that does not fit a type or spelling which was only a guess.
 var errMisfit = errors.New("a guessed type does not fit")
 
+// errUnplannedUnit stops them at a file with durations, in a column that was taken to have plain integers.
+var errUnplannedUnit = errors.New("a column has gained a unit")
+
 // pipeline converts a run of loads. Splits of the next file start while those of one are still
 // under way, so small files keep the cores as busy as large ones.
 type pipeline struct {

@@ -19,7 +19,7 @@ import (
 // ChooseColumns decides the columns of each fact's files and tables, and binds its lookups.
 func (b *Batch) ChooseColumns(ctx context.Context, w *workspace.Workspace, dimensions *dimension.Set, shortcuts func(*Fact) Shortcuts) error {
 	for _, f := range b.Facts {
-		c := &columnChooser{workspace: w, dimensions: dimensions, fact: f, refresh: b.Refresh}
+		c := &columnChooser{workspace: w, dimensions: dimensions, fact: f, refresh: b.Refresh, assumesNoUnits: shortcuts(f)&AssumeNoUnits != 0}
 		err := c.choose(ctx, shortcuts(f)&SampleTypes != 0)
 		if err == nil {
 			f.widenForDelta(w.Job)
@@ -34,10 +34,11 @@ func (b *Batch) ChooseColumns(ctx context.Context, w *workspace.Workspace, dimen
 }
 
 type columnChooser struct {
-	workspace  *workspace.Workspace
-	dimensions *dimension.Set
-	fact       *Fact
-	refresh    bool
+	workspace      *workspace.Workspace
+	dimensions     *dimension.Set
+	fact           *Fact
+	refresh        bool
+	assumesNoUnits bool
 }
 
 func (c *columnChooser) choose(ctx context.Context, sample bool) error {

@@ -48,6 +48,8 @@ type Fact struct {
 	OtherHoldings txlog.Holdings  `json:"other_holdings,omitempty"`
 	// Guessed says that some types or spellings have not been checked against every value.
 	Guessed bool `json:"guessed"`
+	// AssumesNoUnits says that the footers of the new files have not been read for the units of durations.
+	AssumesNoUnits bool `json:"-"`
 
 	// AppliesEdits lets the job differ from the published files in any way that their rows can answer. IsEdited says that it does.
 	AppliesEdits bool `json:"-"`
@@ -115,8 +117,10 @@ const (
 	SampleTypes Shortcuts = 1 << iota
 	// CompareSizes takes a new file for no repeat if no other has its size. A compressed copy slips through.
 	CompareSizes
+	// AssumeNoUnits takes it that no new file has durations in a column that has had only plain integers.
+	AssumeNoUnits
 
-	AllShortcuts = SampleTypes | CompareSizes
+	AllShortcuts = SampleTypes | CompareSizes | AssumeNoUnits
 )
 
 func newFact(w *workspace.Workspace, settings *job.Fact) *Fact {
