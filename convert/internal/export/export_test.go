@@ -1,7 +1,6 @@
 package export_test
 
 import (
-	"encoding/csv"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -11,65 +10,29 @@ import (
 	"testing"
 
 	"github.com/factkey/factkey/convert"
+	"github.com/factkey/factkey/convert/internal/jobtest"
 	"github.com/factkey/factkey/convert/job"
-	"github.com/factkey/factkey/convert/verify"
 	"github.com/factkey/factkey/formats"
 )
 
 // project is a job in a folder, with a model of a warehouse that follows it.
 type project struct {
-	t     *testing.T
-	dir   string
-	job   *job.Job
+	jobtest.Project
 	batch int
 	rows  [][]string
 }
 
-func newProject(t *testing.T, text string) *project {
-	p := &project{t: t, dir: t.TempDir()}
-	p.write("job.yaml", text)
-	var err error
-	p.job, err = job.Load(filepath.Join(p.dir, "job.yaml"))
-	p.must(err)
-	return p
-}
-
-func (p *project) must(err error) {
-	p.t.Helper()
-	if err != nil {
-		p.t.Fatal(err)
-	}
-}
-
-func (p *project) write(name, text string) {
-	path := filepath.Join(p.dir, name)
-	p.must(os.MkdirAll(filepath.Dir(path), 0o777))
-	p.must(os.WriteFile(path, []byte(text), 0o666))
-}
-
-func (p *project) parse(text string) [][]string {
-	records, err := csv.NewReader(strings.NewReader(text)).ReadAll()
-	p.must(err)
-	return records[1:]
-}
+func newProject(t *testing.T, text string) *project { return &project{Project: jobtest.New(t, text)} }
 
 func (p *project) exported(name string) [][]string {
-	text, err := os.ReadFile(filepath.Join(p.dir, "stage", name))
-	p.must(err)
-	return p.parse(string(text))
-}
-
-func (p *project) query(statement string) [][]string {
-	w, err := convert.Open(p.t.Context(), p.job, convert.Options{})
-	p.must(err)
-	var text strings.Builder
-	p.must(verify.Query(p.t.Context(), w.Job, w.Output, statement, "csv", &text))
-	return p.parse(text.String())
+	text, err := os.ReadFile(filepath.Join(p.Job.Dir, "stage", name))
+	p.Must(err)
+	return p.Records(string(text))
 }
 
 func (p *project) export(since, threads int) {
-	exported, err := convert.Export(p.t.Context(), p.job, convert.Options{Threads: threads}, filepath.Join(p.dir, "stage"), since)
-	p.must(err)
+	exported, err := convert.Export(p.Context(), p.Job, convert.Options{Threads: threads}, p.Path("stage"), since)
+	p.Must(err)
 	p.batch = exported.Batch
 }
 
@@ -84,13 +47,13 @@ func sorted(records [][]string) []string {
 
 // catchUp loads an export into the model, and compares that with what `sql` finds in the output.
 func (p *project) catchUp(since, threads int) {
-	p.t.Helper()
+	p.Helper()
 	p.export(since, threads)
 	stale := sorted(p.exported("sales.delete.csv"))
 	fresh := p.exported("sales.csv")
 	p.rows = append(slices.DeleteFunc(p.rows, func(row []string) bool { return slices.Contains(stale, row[0]) }), fresh...)
-	if got, want := sorted(p.rows), sorted(p.query("SELECT load_id, id, code, sku, amount, region, ck, pk FROM sales")); !slices.Equal(got, want) {
-		p.t.Fatalf("from batch %d to %d, the warehouse has\n%v\nand the output\n%v", since, p.batch, got, want)
+	if got, want := sorted(p.rows), sorted(p.Query("SELECT load_id, id, code, sku, amount, region, ck, pk FROM sales")); !slices.Equal(got, want) {
+		p.Fatalf("from batch %d to %d, the warehouse has\n%v\nand the output\n%v", since, p.batch, got, want)
 	}
 	var used, sent []string
 	for _, row := range fresh {
@@ -104,7 +67,7 @@ func (p *project) catchUp(since, threads int) {
 	slices.Sort(used)
 	slices.Sort(sent)
 	if !slices.Equal(sent, slices.Compact(used)) {
-		p.t.Fatalf("the rows use the members %v, and the export has %v", used, sent)
+		p.Fatalf("the rows use the members %v, and the export has %v", used, sent)
 	}
 }
 
@@ -141,34 +104,34 @@ func followRandomBatches(t *testing.T, random *rand.Rand, partition string) {
 			code := []string{"", fmt.Sprint("C", random.IntN(12))}[min(random.IntN(8), 1)]
 			text += fmt.Sprintf("%d,%s,P%d,%d,R%d\n", id, code, min(i, 1)*random.IntN(8), id, random.IntN(2))
 		}
-		p.write(fmt.Sprintf("drops/%02d.csv", n), text)
+		p.Write(fmt.Sprintf("drops/%02d.csv", n), text)
 	}
 	for night := range 20 {
 		if night%2 == 0 {
 			customers += fmt.Sprintf("%d,C%d\n", night+1, night/2)
 			products += fmt.Sprintf("%d,P%d\n", night+1, night/2)
-			p.write("c.csv", customers)
-			p.write("p.csv", products)
+			p.Write("c.csv", customers)
+			p.Write("p.csv", products)
 		}
 		var err error
 		switch step := random.IntN(9); {
 		case night < 2 || step < 4:
 			drop(random.IntN(night + 1))
 			// Every so often the column is widened, which changes how its values are spelled.
-			p.job.Facts[0].Types = []job.ColumnType{{Column: "amount", Type: formats.Type{Kind: formats.Decimal, Precision: 9 + night/8, Scale: night / 8}}}
-			_, err = convert.Run(ctx, p.job, o)
+			p.Job.Facts[0].Types = []job.ColumnType{{Column: "amount", Type: formats.Type{Kind: formats.Decimal, Precision: 9 + night/8, Scale: night / 8}}}
+			_, err = convert.Run(ctx, p.Job, o)
 		case step < 6:
-			_, err = convert.Rekey(ctx, p.job, o)
+			_, err = convert.Rekey(ctx, p.Job, o)
 		case step == 6:
-			if loads := p.query("SELECT source_file FROM factkey_loads WHERE status = 'loaded'"); len(loads) > 1 {
-				_, err = convert.Withdraw(ctx, p.job, o, convert.Withdrawal{Files: loads[random.IntN(len(loads))]})
+			if loads := p.Query("SELECT source_file FROM factkey_loads WHERE status = 'loaded'"); len(loads) > 1 {
+				_, err = convert.Withdraw(ctx, p.Job, o, convert.Withdrawal{Files: loads[random.IntN(len(loads))]})
 			}
 		case step == 7:
-			_, err = convert.Restore(ctx, p.job, o, 1+random.IntN(max(p.batch, 1)))
+			_, err = convert.Restore(ctx, p.Job, o, 1+random.IntN(max(p.batch, 1)))
 		default:
-			_, err = convert.Run(ctx, p.job, convert.Options{FullRefresh: true})
+			_, err = convert.Run(ctx, p.Job, convert.Options{FullRefresh: true})
 		}
-		p.must(err)
+		p.Must(err)
 		switch random.IntN(5) {
 		case 0: // the warehouse misses a night
 		case 1:
@@ -187,7 +150,7 @@ dimensions:
 facts:
   sales: {source: drops, lookups: [{dimension: customer}]}
 `)
-	p.must(os.CopyFS(filepath.Join(p.dir, "out"), os.DirFS("../../testdata/format1")))
+	p.Must(os.CopyFS(p.Path("out"), os.DirFS("../../testdata/format1")))
 	p.export(0, 2)
 	var all, first [][]string
 	for _, row := range p.exported("sales.csv") {
@@ -196,7 +159,7 @@ facts:
 			first = append(first, row)
 		}
 	}
-	if want := p.query("SELECT * FROM sales"); !slices.Equal(sorted(all), sorted(want)) {
+	if want := p.Query("SELECT * FROM sales"); !slices.Equal(sorted(all), sorted(want)) {
 		t.Errorf("got %v, want %v", all, want)
 	}
 	if got, want := sorted(p.exported("sales.delete.csv")), []string{"00000001-0000001", "00000001-0000002", "00000002-0000002"}; !slices.Equal(got, want) {

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/factkey/factkey/convert"
-	"github.com/factkey/factkey/convert/job"
+	"github.com/factkey/factkey/convert/internal/jobtest"
 	"github.com/factkey/factkey/convert/verify"
 )
 
@@ -30,62 +30,40 @@ facts:
     lookups: [{dimension: shop}]
 `
 
-type project struct {
-	t   *testing.T
-	dir string
-	job *job.Job
-}
+type project struct{ jobtest.Project }
 
 func newProject(t *testing.T) *project {
-	p := &project{t: t, dir: t.TempDir()}
-	p.check(os.Mkdir(filepath.Join(p.dir, "drops"), 0o777))
-	p.write("job.yaml", uniqueJob)
-	p.write("shop.csv", "shop_key,code\n1,A\n")
-	var err error
-	p.job, err = job.Load(filepath.Join(p.dir, "job.yaml"))
-	p.check(err)
+	p := &project{jobtest.New(t, uniqueJob)}
+	p.Write("shop.csv", "shop_key,code\n1,A\n")
 	return p
-}
-
-func (p *project) check(err error) {
-	p.t.Helper()
-	if err != nil {
-		p.t.Fatal(err)
-	}
-}
-
-func (p *project) write(name, text string) {
-	p.check(os.WriteFile(filepath.Join(p.dir, name), []byte(text), 0o666))
 }
 
 type sale struct{ id, amount int }
 
 func (p *project) load(name string, sales []sale) {
-	p.t.Helper()
+	p.Helper()
 	text := &strings.Builder{}
 	text.WriteString("id,code,amount\n")
 	for _, s := range sales {
 		fmt.Fprintf(text, "%d,A,%d\n", s.id, s.amount)
 	}
-	p.write(name, text.String())
-	_, err := convert.Run(p.t.Context(), p.job, convert.Options{})
-	p.check(err)
+	p.Write(name, text.String())
+	_, err := convert.Run(p.Context(), p.Job, convert.Options{})
+	p.Must(err)
 }
 
 func (p *project) withdraw(name string) {
-	p.t.Helper()
-	p.check(os.Remove(filepath.Join(p.dir, name)))
-	_, err := convert.Withdraw(p.t.Context(), p.job, convert.Options{}, convert.Withdrawal{Files: []string{name}})
-	p.check(err)
+	p.Helper()
+	p.Must(os.Remove(p.Path(name)))
+	_, err := convert.Withdraw(p.Context(), p.Job, convert.Options{}, convert.Withdrawal{Files: []string{name}})
+	p.Must(err)
 }
 
-func (p *project) query(statement string) []string {
-	p.t.Helper()
-	w, err := convert.Open(p.t.Context(), p.job, convert.Options{})
-	p.check(err)
-	result := &strings.Builder{}
-	p.check(verify.Query(p.t.Context(), p.job, w.Output, statement, "csv", result))
-	return strings.Fields(result.String())[1:]
+func (p *project) lines(statement string) (lines []string) {
+	for _, row := range p.Query(statement) {
+		lines = append(lines, strings.Join(row, ","))
+	}
+	return lines
 }
 
 // model keeps every row of every file. The holder of an id keeps it until it leaves.
@@ -131,16 +109,14 @@ func TestSkippedRowsAgainstAModel(t *testing.T) {
 				m.offer(name)
 			}
 			m.offer(m.order...)
-			got, want := slices.Sorted(slices.Values(p.query("select id, amount, file from sales"))), slices.Sorted(maps.Values(m.holders))
+			got, want := slices.Sorted(slices.Values(p.lines("select id, amount, file from sales"))), slices.Sorted(maps.Values(m.holders))
 			if !slices.Equal(got, want) {
 				t.Fatalf("seed %d, step %d: the facts are\n%v, want\n%v", seed, step, got, want)
 			}
 		}
-		w, err := convert.Open(t.Context(), p.job, convert.Options{})
-		p.check(err)
-		report, err := verify.Run(t.Context(), p.job, w.Output, verify.Options{})
-		p.check(err)
-		p.check(report.Err())
+		report, err := verify.Run(t.Context(), p.Job, p.Open().Output, verify.Options{})
+		p.Must(err)
+		p.Must(report.Err())
 	}
 }
 
@@ -154,7 +130,7 @@ func TestRowsThatAreResentEveryNightAreStoredOnce(t *testing.T) {
 	for night := range 4 {
 		p.load(fmt.Sprintf("drops/%d.csv", night), sales)
 		var size int64
-		p.check(filepath.WalkDir(filepath.Join(p.dir, "out/_factkey"), func(_ string, entry fs.DirEntry, err error) error {
+		p.Must(filepath.WalkDir(p.Path("out/_factkey"), func(_ string, entry fs.DirEntry, err error) error {
 			if err != nil {
 				return err
 			}
@@ -169,7 +145,7 @@ func TestRowsThatAreResentEveryNightAreStoredOnce(t *testing.T) {
 	}
 	p.withdraw("drops/1.csv")
 	p.withdraw("drops/0.csv")
-	got := p.query("select count(*), sum(amount), min(file), max(file) from sales where amount = id * 7 % 1000")
+	got := p.lines("select count(*), sum(amount), min(file), max(file) from sales where amount = id * 7 % 1000")
 	if want := "300000,149850000,drops/2.csv,drops/2.csv"; got[0] != want {
 		t.Errorf("got %v, want %s", got, want)
 	}
