@@ -12,7 +12,7 @@ import (
 )
 
 // publishedName matches the name of an output file: its load, the batch that moved its rows to
-// another partition, and the batch that last rewrote it.
+// another partition, any numbers such as that of its piece, and the batch that last rewrote it.
 var publishedName = regexp.MustCompile(`^(\d{8}-\d{7})(?:-(\d{8})-\d{7})?(?:-\d+)*(?:_(\d{8}))?\.parquet$`)
 
 // loadSpan bounds the loads whose rows a file of another job's output may have. A rewritten file may
