@@ -74,6 +74,9 @@ func (c *chunk) fill(rows Rows, columns []int) error {
 		if err != nil {
 			return err
 		}
+		// The gather passes over the column once for each partition.
+		formats.PrefetchAll(from.Ints)
+		formats.PrefetchAll(from.Spans)
 		own := &c.columns[i]
 		own.Gather(from, c.order)
 		switch {
