@@ -22,7 +22,7 @@ func waitFile(t arrow.DataType, wait int64) string {
 	columns := schema.FieldList{schema.NewInt64Node("wait", parquet.Repetitions.Required, -1)}
 	w := file.NewParquetWriter(&out, fault.Must(schema.NewGroupNode("schema", parquet.Repetitions.Required, columns, -1)))
 	fault.Assert(w.AppendKeyValueMetadata("ARROW:schema", base64.StdEncoding.EncodeToString(message.Bytes())))
-	group := w.AppendRowGroup()
+	group := fault.Must(w.AppendRowGroupChecked())
 	fault.Must(fault.Must(group.NextColumn()).(*file.Int64ColumnChunkWriter).WriteBatch([]int64{wait}, nil, nil))
 	fault.Assert(group.Close())
 	fault.Assert(w.Close())

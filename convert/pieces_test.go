@@ -82,12 +82,12 @@ func (b *backfill) csvText() (string, int) {
 			lines = append(lines, b.one("", ",,,", lines[0]))
 		}
 	}
-	switch ending := b.IntN(12); {
-	case ending == 0:
+	switch b.IntN(12) {
+	case 0:
 		lines, rows = append(lines, "Total,,,999"), rows+1
-	case ending == 1:
+	case 1:
 		lines = append(lines, fmt.Sprintf("(%d rows affected)", rows-50*b.IntN(4)/3))
-	case ending == 2:
+	case 2:
 		lines[1+b.IntN(len(lines)-1)] += "\xff"
 	}
 	if b.hasTop {

@@ -6,7 +6,7 @@ import "github.com/factkey/factkey/formats"
 type stride struct {
 	memory []byte
 	size   int
-	reach int // the last byte of an element that is loaded
+	reach  int // the last byte of an element that is loaded
 }
 
 // findCandidates gives for each hash the first row whose slot has the same bits of it, or NotFound or Blank.

@@ -71,7 +71,7 @@ func TestOverflow(t *testing.T) {
 func TestReconciling(t *testing.T) {
 	ledger := lookup.NewLedger(lookup.Rules{}, oneText, formats.Of(formats.Int64))
 	for row := range 3 {
-		ledger.Restore([]*formats.Column{texts("same", "other", "late")}, ints(formats.Int64, -1000, -1001, -1002), row, lookup.Always)
+		fault.Must(ledger.Restore([]*formats.Column{texts("same", "other", "late")}, ints(formats.Int64, -1000, -1001, -1002), row, lookup.Always))
 	}
 	build := func(keys *formats.Column, surrogates ...int64) *lookup.Index {
 		index, err := lookup.Build(lookup.Extract{Key: []*formats.Column{keys}, Surrogate: ints(formats.Int64, surrogates...)}, lookup.Options{Issued: ledger})

@@ -94,7 +94,7 @@ func (d *Dimension) checkValues(c *formats.Column, field formats.Field, from int
 	err := parser.Explain([]byte(value.Text(c, int(bad[0]))))
 	err.Record = int64(from) + int64(bad[0]) + 1
 	if err.Cause == nil { // the settings of a fact's CSV do not apply here
-		err.Fix("write it as 2025-03-31 or \"2025-03-31 18:00:00\"")
+		return err.Fix("write it as 2025-03-31 or \"2025-03-31 18:00:00\"")
 	}
 	return err
 }

@@ -196,7 +196,7 @@ func TestALargeRowGroupIsCut(t *testing.T) {
 		randomColumn(random, "date", rows, 50, 0), randomColumn(random, "bool", rows, 2, 0.5),
 	}
 	data := writeFile(t, new(Encoder), "snappy", want...)
-	check(t, eachSplit(must(open(data)), func(s formats.Split, rows int) error {
+	check(t, eachSplit(must(open(data)), func(_ formats.Split, rows int) error {
 		if rows > cutRows {
 			return fmt.Errorf("a split of %d rows is too large", rows)
 		}

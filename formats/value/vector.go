@@ -83,10 +83,12 @@ var vectors = func() vectorConstants {
 
 // parseVectors runs the vector kernel for the type, if it has one.
 func (p *Parser) parseVectors(out []int64, data []byte, spans []formats.Span) int {
-	switch t := &p.field.Type; {
+	t := &p.field.Type
+	mayBeThousands := t.Scale == 3 && p.markOpen && p.settings.doubtsPoint()
+	switch {
 	case t.Kind == formats.Date && !p.calendar.shadowISO:
 		return readDates(out[:len(spans)], data, spans, &vectors)
-	case p.form.shortest > 0 && !(t.Scale == 3 && p.markOpen && p.settings.doubtsPoint()):
+	case p.form.shortest > 0 && !mayBeThousands:
 		return readNumbers(out[:len(spans)], data, spans, &p.form, &vectors)
 	}
 	return 0
