@@ -102,6 +102,7 @@ func usageError(c *cli.Context, err error, _ bool) error {
 	failure.Remedy = "see `" + c.Command.HelpName + " --help`"
 	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
 	if !unknown {
+		failure.Remedy = cmp.Or(numberRemedy(c.Command, err), failure.Remedy)
 		return failure
 	}
 	var names []string
@@ -116,6 +117,25 @@ func usageError(c *cli.Context, err error, _ bool) error {
 		return failure.Fix("put the command first, as in `factkey run job.yaml --json`")
 	}
 	return failure
+}
+
+// numberRemedy says how to write a number that the parser could not read. It is empty for other errors.
+func numberRemedy(command *cli.Command, err error) string {
+	for _, flag := range command.Flags {
+		if !strings.HasSuffix(err.Error(), " -"+flag.Names()[0]+": parse error") {
+			continue
+		}
+		switch flag.(type) {
+		case *cli.Float64Flag:
+			return "write a number from 0 to 1, such as 0.05 for 5%"
+		case *cli.IntFlag, *cli.Int64Flag:
+			if strings.HasSuffix(flag.Names()[0], "-bytes") {
+				return "write the bytes in digits alone, such as 4194304 for 4 MiB"
+			}
+			return "write a whole number, in digits alone"
+		}
+	}
+	return ""
 }
 
 // needArguments checks the number of arguments; a negative most allows any number.
