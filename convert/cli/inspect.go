@@ -13,7 +13,8 @@ func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "show what was loaded and what is outstanding", ArgsUsage: "JOB",
 		Description: `Lists the facts, the latest batches with the files and extracts that they changed, what is held or
-inferred, the unfinished work of a failed run, what can be restored, and whether rekey has work.
+inferred, the drops that wait, an unfinished or split batch, what can be restored, and whether
+rekey has work.
 
   factkey status job.yaml
   factkey status job.yaml --json`,

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/factkey/factkey/convert/internal/humanize"
+	"github.com/factkey/factkey/convert/internal/txlog"
 )
 
 // grid is a header and rows. Each letter of Align, l or r, is the side that a column keeps to.
@@ -88,15 +89,44 @@ func (s *Status) dimensionGrid(r room) grid {
 func (s *Status) batchGrid(r room) grid {
 	t := grid{"rllrrrrrrrl", [][]string{{"batch", "time (UTC)", "kind", "files", "in", "written", "held", "rejected", "inferred", "exceptions", "restorable"}}}
 	for _, b := range s.latest(r) {
-		kind := strings.ReplaceAll(b.Kind, "_", " ")
-		if b.RestoredTo != nil {
-			kind += " to " + strconv.Itoa(*b.RestoredTo)
-		}
-		row := []string{strconv.Itoa(b.Batch), strings.TrimSuffix(humanize.Time(b.Time), " UTC"), kind}
-		row = append(row, numbers(int64(b.Files), b.Read+b.Retried, b.Written, b.Held, b.Rejected, b.Inferred, b.Exceptions)...)
+		row := []string{strconv.Itoa(b.Batch), strings.TrimSuffix(humanize.Time(b.Time), " UTC"), b.kindCell()}
+		row = append(row, b.countCells()...)
 		t.Rows = append(t.Rows, append(row, s.restoreCell(&b)))
 	}
 	return t
+}
+
+func (b *Batch) kindCell() string {
+	switch {
+	case b.RestoredTo != nil:
+		return b.Kind + " to " + strconv.Itoa(*b.RestoredTo)
+	case txlog.Kind(b.Kind) == txlog.KindWithdraw && b.Changes != nil:
+		return b.Kind + " " + humanize.Count(b.withdrawnRows(), "row")
+	}
+	return strings.ReplaceAll(b.Kind, "_", " ")
+}
+
+func (b *Batch) withdrawnRows() (rows int64) {
+	for _, c := range b.Changes {
+		if c.Action == Withdrawn {
+			rows += c.Written
+		}
+	}
+	return rows
+}
+
+// countCells are about loads. A correction's zeros are left out, since they would read as if it had done nothing.
+func (b *Batch) countCells() []string {
+	cells := numbers(int64(b.Files), b.Read+b.Retried, b.Written, b.Held, b.Rejected, b.Inferred, b.Exceptions)
+	if kind := txlog.Kind(b.Kind); kind == txlog.KindLoad || kind == txlog.KindRefresh {
+		return cells
+	}
+	for i, cell := range cells {
+		if cell == "0" {
+			cells[i] = ""
+		}
+	}
+	return cells
 }
 
 // changeGrid names the files of the latest batches, newest first.

@@ -24,7 +24,8 @@ var webPage = room{batches: recentBatches, names: mostNamed}
 type page struct {
 	*Status
 	Title, Headline, Made string
-	Warnings, Notes       []string
+	Warnings, Notes       []remark
+	Unread                []string // the dimensions whose extracts are missing or refused
 	Totals                []total
 	Charts                []*chart
 	MovedFiles            int
@@ -62,7 +63,8 @@ func report(ctx context.Context, out io.Writer, w *convert.Workspace) error {
 		BatchGrid: s.batchGrid(webPage), ChangeGrid: s.changeGrid(webPage), AsideGrid: s.asideGrid(webPage), DimensionGrid: s.dimensionGrid(webPage),
 	}
 	p.sumUp()
-	layout, err := template.New("report").Funcs(template.FuncMap{"isRight": func(g grid, column int) bool { return g.Align[column] == 'r' }}).Parse(reportTemplate)
+	functions := template.FuncMap{"spans": spansOf, "isRight": func(g grid, column int) bool { return g.Align[column] == 'r' }}
+	layout, err := template.New("report").Funcs(functions).Parse(reportTemplate)
 	if err != nil {
 		return err
 	}
@@ -83,15 +85,17 @@ func (p *page) sumUp() {
 		p.HeldAges.addBacklog(f.Name, &f.Held)
 	}
 	p.Title = inputs.List(names)
-	members := total{Label: "members outstanding", Value: "0"}
 	for _, d := range p.Dimensions {
 		if d.Outstanding == nil {
-			members.Value = "?"
+			p.Unread = append(p.Unread, d.Name)
 			continue
 		}
 		outstanding += d.Outstanding.Count
-		members.Value, members.Alert = humanize.Number(outstanding), outstanding > 0
 		p.MemberAges.addBacklog(d.Name, d.Outstanding)
+	}
+	members := total{"members outstanding", humanize.Number(outstanding), outstanding > 0}
+	if len(p.Unread) > 0 {
+		members.Value = "?"
 	}
 	p.Totals = []total{
 		{"rows read", humanize.Number(read), false}, {"rows published", humanize.Number(rows), false},

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/factkey/factkey/convert"
-	"github.com/factkey/factkey/convert/internal/dimension"
-	"github.com/factkey/factkey/convert/internal/plan"
 	"github.com/factkey/factkey/convert/internal/txlog"
 	"github.com/factkey/factkey/convert/summary"
 	"github.com/factkey/factkey/formats/fault"
@@ -34,18 +32,14 @@ type Status struct {
 	Restorable []Range `json:"restorable"`
 	// Unfinished lists the input files whose work a run has finished but not committed.
 	Unfinished []string `json:"unfinished"`
+	// Split is the batch that `split plan` has begun, if there is one.
+	Split *Split `json:"split,omitempty"`
 	// Waiting lists the drops whose control files have not arrived.
 	Waiting    []Waiting  `json:"waiting,omitempty"`
 	Rekey      Rekey      `json:"rekey"`
 	Compaction Compaction `json:"compaction"`
 	// Problems are the errors that kept a part of the status from being known.
 	Problems []string `json:"problems"`
-}
-
-// Waiting is a drop that the next run would leave for want of its control file.
-type Waiting struct {
-	File        string `json:"file"`
-	ControlFile string `json:"control_file"`
 }
 
 // Batch is what one batch did, over all facts.
@@ -81,21 +75,8 @@ type Fact struct {
 	// SetAside lists the files that now have held or rejected rows, and Withdrawn those whose latest load was withdrawn.
 	SetAside  FileList `json:"set_aside"`
 	Withdrawn FileList `json:"withdrawn"`
-}
-
-// Dimension is the state of a dimension's inferred members.
-type Dimension struct {
-	Name string `json:"name"`
-	// Inferred counts every member that was ever inferred.
-	Inferred int64 `json:"inferred"`
-	// Rows and Outstanding, the inferred members that the extract lacks, are nil if the extracts cannot be read.
-	Rows        *int64   `json:"rows"`
-	Outstanding *Backlog `json:"outstanding"`
-	// Files counts the extract's files, and Named has up to 20 of them.
-	Files int      `json:"files"`
-	Named []string `json:"named"`
-	// Changed is set if they differ from those that a batch last read.
-	Changed *ExtractChange `json:"changed"`
+	// ToLoad is nil if it is not known.
+	ToLoad *Drops `json:"to_load"`
 }
 
 // Backlog counts things that are waiting.
@@ -111,7 +92,7 @@ type Cohort struct {
 	Count   int64     `json:"count"`
 }
 
-// Read gathers the status. An extract that is missing or broken is among its Problems, not an error.
+// Read gathers the status. An extract or source that is missing or broken is among its Problems, not an error.
 func Read(ctx context.Context, w *convert.Workspace) (*Status, error) {
 	s := &Status{
 		Output: w.Location, Time: w.Time, Batch: w.Output.State.Batch,
@@ -121,7 +102,7 @@ func Read(ctx context.Context, w *convert.Workspace) (*Status, error) {
 		s.Facts = append(s.Facts, s.fact(w.Output.State, fact.Name))
 	}
 	steps := []func(context.Context, *convert.Workspace) error{
-		s.readBatches, s.readHistory, s.readUnfinished, s.findWaiting, s.findForeign, s.findSmallFiles, s.readDimensions,
+		s.readBatches, s.readHistory, s.readUnfinished, s.readSplit, s.findDrops, s.findForeign, s.findSmallFiles, s.readDimensions,
 	}
 	for _, step := range steps {
 		if err := cmp.Or(flow.Guard(func() error { return step(ctx, w) }), ctx.Err()); err != nil {
@@ -194,60 +175,18 @@ func (s *Status) readUnfinished(ctx context.Context, w *convert.Workspace) (err 
 	return err
 }
 
-func (s *Status) findWaiting(ctx context.Context, w *convert.Workspace) error {
-	for i := range w.Job.Facts {
-		waiting, err := plan.WaitingFiles(ctx, w, &w.Job.Facts[i])
-		if err != nil {
-			return s.addProblem("", err)
-		}
-		for _, drop := range waiting {
-			s.Waiting = append(s.Waiting, Waiting(drop))
-		}
-	}
-	return nil
-}
-
 // findForeign tells of the files that would stop the next batch.
 func (s *Status) findForeign(ctx context.Context, w *convert.Workspace) error {
 	return s.addProblem("", w.Output.RefuseForeign(ctx, w.Job))
 }
 
-// addProblem lists an error, if there is one, and goes on. Only a bug ends the status.
+// addProblem lists an error, if there is a new one, and goes on. Only a bug ends the status.
 func (s *Status) addProblem(prefix string, err error) error {
 	if err == nil || fault.From(err).Class == fault.Internal {
 		return err
 	}
-	s.Problems = append(s.Problems, prefix+fault.From(err).Error())
+	if problem := prefix + fault.From(err).Error(); !slices.Contains(s.Problems, problem) {
+		s.Problems = append(s.Problems, problem)
+	}
 	return nil
-}
-
-func (s *Status) readDimensions(ctx context.Context, w *convert.Workspace) error {
-	for _, d := range w.Job.Dimensions {
-		s.Dimensions = append(s.Dimensions, Dimension{Name: d.Name, Named: []string{}, Inferred: txlog.RowsIn(w.Output.State.FilesIn(txlog.Keys, d.Name))})
-	}
-	set, err := dimension.Load(ctx, w, dimension.Options{})
-	if err != nil {
-		return s.addProblem("", err)
-	}
-	defer set.Close()
-	times := map[int]time.Time{}
-	for _, load := range w.Output.State.Loads {
-		times[load.Batch] = load.Time
-	}
-	for i, d := range set.All {
-		waiting := map[time.Time]int64{}
-		for n, members := range d.Outstanding() {
-			if _, known := times[n]; !known {
-				record, err := w.Output.Record(ctx, n)
-				if err != nil {
-					return err
-				}
-				times[n] = record.Time
-			}
-			waiting[times[n].UTC()] += members
-		}
-		s.Dimensions[i].Rows, s.Dimensions[i].Outstanding = new(int64(d.Extract.Rows())), new(s.backlog(waiting))
-		s.Dimensions[i].describeExtract(set, w.Output.State.Dimensions[d.Name])
-	}
-	return s.checkRekey(ctx, w, set)
 }

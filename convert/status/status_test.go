@@ -89,3 +89,24 @@ func TestRestoreAdvice(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAMessagesOwnBackticksMarkCode(t *testing.T) {
+	for message, want := range map[string]string{
+		"`a b` or `c: '\"'`, then \"d\"": "[a b] or [c: '\"'], then \"d\"",
+		"the key \"x `y` z\"; use `a`":   "the key \"x `y` z\"; use [a]",
+		"bad\n  | 1, `y`\n  fix: `a`":    "bad\n  | 1, `y`\n  fix: [a]",
+		"o`b`c.csv: use `a`":             "o`b`c.csv: use [a]",
+		"a lone ` stays":                 "a lone ` stays",
+	} {
+		var got strings.Builder
+		for _, s := range spansOf(message) {
+			if s.IsCode {
+				s.Text = "[" + s.Text + "]"
+			}
+			got.WriteString(s.Text)
+		}
+		if got.String() != want {
+			t.Errorf("got %q, want %q", got.String(), want)
+		}
+	}
+}

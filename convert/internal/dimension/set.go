@@ -31,6 +31,8 @@ type Options struct {
 	Accept []string
 	// KeepCache lets a cache that had to be built stay for later runs.
 	KeepCache bool
+	// Only, unless it is nil, is the one of Groups to load. Such a set can describe its extracts, but not key rows.
+	Only []string
 }
 
 // Lenient returns the options for a reader that must work on a night when an extract would stop a run.
@@ -85,6 +87,9 @@ func Load(ctx context.Context, w *workspace.Workspace, o Options) (*Set, error) 
 	s := &Set{workspace: w, options: o}
 	for i := range w.Job.Dimensions {
 		settings := &w.Job.Dimensions[i]
+		if o.leavesOut(settings.Name) {
+			continue
+		}
 		d := &Dimension{Name: settings.Name, Settings: settings, threads: w.Threads, droppedPlaceholders: map[lookup.Surrogate]bool{}}
 		d.earlier = w.Output.State.Dimensions[d.Name]
 		d.isRebuilt = o.Refresh || o.Repair && d.earlier != nil && extract.NeedsRebuild(w.Job, settings, d.earlier)
@@ -178,7 +183,9 @@ func (s *Set) reconcile(ctx context.Context) error {
 		}
 		d.Extract.Notify()
 	}
-	s.reserveFallbackKeys()
+	if s.options.Only == nil {
+		s.reserveFallbackKeys()
+	}
 	if s.options.Refresh && !s.leavesFacts() {
 		s.forgetUsage()
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/factkey/factkey/convert/internal/txlog"
+	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/lookup"
 )
@@ -190,7 +191,7 @@ func replaceValues[K comparable](spaces map[K]*keySpace, old, with *keySpace) {
 func (s *Set) adoptOrphans(ctx context.Context) error {
 	state := s.workspace.Output.State
 	for _, name := range slices.Sorted(maps.Keys(state.Dimensions)) {
-		if slices.ContainsFunc(s.All, func(d *Dimension) bool { return d.Name == name }) {
+		if slices.ContainsFunc(s.workspace.Job.Dimensions, func(d job.Dimension) bool { return d.Name == name }) {
 			continue
 		}
 		orphan, isAdopted := state.Dimensions[name], false

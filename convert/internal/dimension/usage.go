@@ -119,6 +119,9 @@ func (s *Set) keyColumns(fact *job.Fact, shape *txlog.Fact, isWanted func(*Dimen
 		givers := shape.Output[at].Dimensions()
 		var before []*Dimension
 		for i, l := range first.Attempts() {
+			if s.options.leavesOut(l.Dimension) {
+				break
+			}
 			d := s.Named(l.Dimension)
 			if i >= len(givers) || givers[i] != d.Name {
 				break

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
@@ -29,12 +28,6 @@ type scanNote struct {
 	Inputs []load.Scanned `json:"inputs"`
 }
 
-func (s *splitStep) scanName(task int) string {
-	return fmt.Sprintf("%s-scan-%d.json", s.stored.ID, task)
-}
-
-func (s *splitStep) keysName() string { return s.stored.ID + "-keys.json" }
-
 // ScanTask finds the members that one task's files need and the extracts lack.
 func ScanTask(ctx context.Context, j *job.Job, o Options, task int) error {
 	return taskStep(ctx, j, o, task, func(s *splitStep) error {
@@ -43,7 +36,7 @@ func ScanTask(ctx context.Context, j *job.Job, o Options, task int) error {
 		if err := cmp.Or(err, refuseShortcut(outcome)); err != nil {
 			return err
 		}
-		return txlog.PutNote(ctx, c.work, s.scanName(task), &scanNote{found})
+		return txlog.PutNote(ctx, c.work, s.stored.scanName(task), &scanNote{found})
 	})
 }
 
@@ -53,7 +46,7 @@ func IssueKeys(ctx context.Context, j *job.Job, o Options) error {
 		work := s.command.work
 		var found []load.Scanned
 		for task := range s.stored.Tasks {
-			note, err := txlog.GetNote[scanNote](ctx, work, s.scanName(task))
+			note, err := txlog.GetNote[scanNote](ctx, work, s.stored.scanName(task))
 			if errors.Is(err, fs.ErrNotExist) {
 				return fault.New(fault.IO, "task %d has not been scanned", task).Fix("let `split scan` finish for every task first")
 			} else if err != nil {
@@ -68,7 +61,7 @@ func IssueKeys(ctx context.Context, j *job.Job, o Options) error {
 		if err := s.dimensions.CheckNewKeys(ctx); err != nil {
 			return err
 		}
-		return txlog.PutNote(ctx, work, s.keysName(), issued)
+		return txlog.PutNote(ctx, work, s.stored.keysName(), issued)
 	})
 }
 
@@ -118,9 +111,9 @@ func (s *splitStep) commit(ctx context.Context) error {
 		return err
 	}
 	// The batch came to nothing. The plan goes first, so that no step misses the rest.
-	notes := []string{planName, s.keysName()}
+	notes := []string{planName, s.stored.keysName()}
 	for task := range s.stored.Tasks {
-		notes = append(notes, s.scanName(task))
+		notes = append(notes, s.stored.scanName(task))
 	}
 	if err := c.work.RemoveNotes(ctx, notes...); err != nil {
 		return err
@@ -134,7 +127,7 @@ func (s *splitStep) loads(work *txlog.Work) *load.Batch {
 }
 
 func (s *splitStep) issued(ctx context.Context) (*load.Issued, error) {
-	issued, err := txlog.GetNote[load.Issued](ctx, s.command.work, s.keysName())
+	issued, err := txlog.GetNote[load.Issued](ctx, s.command.work, s.stored.keysName())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.New(fault.IO, "the keys have not been issued").Fix("run `split issue` first")
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -31,6 +32,10 @@ type taskPlan struct {
 	Tasks       []load.Task `json:"tasks"`
 	Accept      []string    `json:"accept"`
 }
+
+func (p *taskPlan) scanName(task int) string { return fmt.Sprintf("%s-scan-%d.json", p.ID, task) }
+
+func (p *taskPlan) keysName() string { return p.ID + "-keys.json" }
 
 // Planned describes a batch that was split.
 type Planned struct {

@@ -42,6 +42,23 @@ type Issued struct {
 	Divided map[string]Divided `json:"divided,omitempty"`
 }
 
+// Converted reports which of the batch's inputs and pieces have a receipt from this plan, in the order that tasks count them.
+func (i *Issued) Converted(receipts map[string]*txlog.Receipt) (converted []bool) {
+	for _, id := range slices.Sorted(maps.Keys(i.Starts)) {
+		has := func(name string) bool {
+			return receipts[name] != nil && receipts[name].Fingerprint == i.Starts[id].Fingerprint
+		}
+		divided, isDivided := i.Divided[id]
+		if !isDivided {
+			converted = append(converted, has(id))
+		}
+		for piece := range divided.Starts {
+			converted = append(converted, has(txlog.PieceName(id, piece+1)))
+		}
+	}
+	return converted
+}
+
 // share is what a task takes through one pipeline: some whole inputs of a fact, or one piece of a divided input.
 type share struct {
 	fact  *factLoads

@@ -31,6 +31,8 @@ type Batch struct {
 	Facts   []*Fact `json:"facts"` // in job order
 	// IsPartial says that some facts of the job were left out by name.
 	IsPartial bool `json:"partial"`
+	// Waiting lists the drops that are left for want of a control file.
+	Waiting []Waiting `json:"-"`
 }
 
 // Fact is what a batch does with one fact.

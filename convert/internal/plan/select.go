@@ -37,6 +37,7 @@ func Select(ctx context.Context, w *workspace.Workspace, o Options) (*Batch, err
 		if err := s.selectInputs(ctx); err != nil {
 			return nil, err
 		}
+		b.Waiting = append(b.Waiting, s.waiting...)
 		if f.Earlier == nil && len(f.Inputs) == 0 {
 			continue // its first drops are all waiting, so it has no columns yet
 		}
@@ -52,6 +53,7 @@ type selector struct {
 	fact      *Fact
 	history   history
 	found     []source.File
+	waiting   []Waiting
 	// upstreamOf describes, by name, the found files that other jobs have published.
 	upstreamOf map[string]*txlog.Upstream
 	// followed has the loads whose files another job has removed, and whose rows its state accounts for.
@@ -89,6 +91,7 @@ func (s *selector) selectInputs(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	s.waiting = waiting
 	for _, drop := range waiting {
 		s.workspace.Notices.Add("%s", drop)
 	}

@@ -23,20 +23,6 @@ func (w Waiting) String() string {
 	return fault.Printable(w.File) + " waits for its control file " + fault.Printable(w.ControlFile)
 }
 
-// WaitingFiles lists the drops of a fact that the next run would leave for want of a control file.
-func WaitingFiles(ctx context.Context, w *workspace.Workspace, settings *job.Fact) ([]Waiting, error) {
-	if settings.Control.File == "" {
-		return nil, nil
-	}
-	found, err := w.FindInputs(ctx, settings)
-	if err != nil {
-		return nil, err
-	}
-	s := &selector{workspace: w, fact: newFact(w, settings), history: historyOf(w.Output.State, settings.Name)}
-	_, waiting, err := s.setWaitingAside(ctx, found)
-	return waiting, err
-}
-
 // setWaitingAside parts the files that can be selected from those that wait.
 func (s *selector) setWaitingAside(ctx context.Context, files []source.File) (ready []source.File, waiting []Waiting, err error) {
 	w, settings := s.workspace, s.fact.Settings

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io/fs"
+	"path"
 	"strings"
 	"sync/atomic"
 
@@ -113,6 +114,16 @@ func GetNote[T any](ctx context.Context, w *Work, name string) (*T, error) {
 		return nil, fmt.Errorf("%s is damaged: %w", w.name(name), fs.ErrNotExist)
 	}
 	return note, nil
+}
+
+// Names returns those of the notes and other files in the work folder.
+func (w *Work) Names(ctx context.Context) (map[string]bool, error) {
+	listed, err := w.store.List(ctx, workFolderOf(w.Batch))
+	names := make(map[string]bool, len(listed))
+	for _, info := range listed {
+		names[path.Base(info.Name)] = true
+	}
+	return names, err
 }
 
 // RemoveNotes removes notes, in order.
