@@ -38,3 +38,29 @@ func AppendTrue[T int32 | uint32](places []T, flags []bool) []T {
 	}
 	return places
 }
+
+// AppendNegative appends the places of the values below zero.
+func AppendNegative(places, values []int32) []int32 {
+	const group = 8
+	var found [group]int32
+	at := 0
+	for ; at+group <= len(values); at += group {
+		v := (*[group]int32)(values[at:])
+		if v[0]|v[1]|v[2]|v[3]|v[4]|v[5]|v[6]|v[7] >= 0 {
+			continue
+		}
+		// Where there are some, a processor cannot predict which.
+		n := uint32(0)
+		for i, value := range v {
+			found[n%group] = int32(at + i)
+			n += uint32(value) >> 31
+		}
+		places = append(places, found[:n]...)
+	}
+	for ; at < len(values); at++ {
+		if values[at] < 0 {
+			places = append(places, int32(at))
+		}
+	}
+	return places
+}

@@ -55,19 +55,23 @@ func TestPackCopiesEachValueOnceAndNothingBeyondItsMemory(t *testing.T) {
 	})
 }
 
-func TestTruesAreTheFlagsThatAreSet(t *testing.T) {
+func TestTruesAndNegativesAreFoundInOrder(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 500 {
 		flags, oneIn := make([]bool, r.IntN(70)), 1+r.IntN(30)
 		var want []int32
+		signs := make([]int32, len(flags))
 		for i := range flags {
 			flags[i] = r.IntN(oneIn) == 0
 			if flags[i] {
-				want = append(want, int32(i))
+				want, signs[i] = append(want, int32(i)), -1-r.Int32()
 			}
 		}
 		if got := AppendTrue[int32](nil, flags); !slices.Equal(got, want) || AnyTrue(flags) != (len(want) > 0) {
 			t.Fatalf("got %v, want %v", got, want)
+		}
+		if got := AppendNegative(nil, signs); !slices.Equal(got, want) {
+			t.Fatalf("got the negative places %v, want %v", got, want)
 		}
 	}
 }

@@ -13,8 +13,13 @@ import (
 // ShortText is the longest text that two words hold.
 const ShortText = 16
 
-// shortMasks keeps the first n bytes of two words.
-var shortMasks = func() (masks [2 * ShortText][2]uint64) {
+// TextMasks has, for each short length, the two words that keep so many bytes.
+type TextMasks [2 * ShortText][2]uint64
+
+// Masks returns the masks of Words, for kernels in assembly.
+func Masks() *TextMasks { return &shortMasks }
+
+var shortMasks = func() (masks TextMasks) {
 	for n := range ShortText + 1 {
 		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
 	}

@@ -104,6 +104,9 @@ func (c *comparer) hashValues(hashes []uint64, part *formats.Column, from int) {
 //go:noinline
 func hashCleanTexts(hashes []uint64, data []byte, spans []formats.Span, mask uint64) int {
 	hashes = hashes[:len(spans)]
+	if formats.UseAssembly {
+		return hashCleanTextsAVX2(hashes, data, spans, mask, formats.Masks())
+	}
 	for i, span := range spans {
 		length := span.Len()
 		if length-1 >= formats.ShortText || !formats.HasWords(data, span.Start) {

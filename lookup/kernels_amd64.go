@@ -7,3 +7,6 @@ func findCandidatesAVX2(rows []int32, hashes []uint64, slots []uint32, rowMask u
 
 //go:noescape
 func doubtTextsAVX2(doubts []bool, rows []int32, ours []byte, spans []formats.Span, width int, theirs []byte, given []formats.Span)
+
+//go:noescape
+func hashCleanTextsAVX2(hashes []uint64, data []byte, spans []formats.Span, mask uint64, masks *formats.TextMasks) int

@@ -1,3 +1,4 @@
+#include "go_asm.h"
 #include "textflag.h"
 
 // AHEAD is how many keys early the memory for one is asked for.
@@ -192,3 +193,61 @@ vector:
 doubt:
 	INCL DX // which gives zero for a negative row
 	JMP  mark
+
+// func hashCleanTextsAVX2(hashes []uint64, data []byte, spans []formats.Span, mask uint64, masks *formats.TextMasks) int
+TEXT ·hashCleanTextsAVX2(SB), NOSPLIT, $0-96
+	MOVQ         hashes_base+0(FP), DI
+	MOVQ         data_base+24(FP), SI
+	MOVQ         data_len+32(FP), R13
+	SUBQ         $16, R13
+	MOVQ         spans_base+48(FP), BX
+	MOVQ         spans_len+56(FP), CX
+	VPBROADCASTQ mask+72(FP), X1
+	MOVQ         masks+80(FP), R12
+	MOVQ         $const_seed0, R14
+	MOVQ         $const_seed1, R15
+	XORL         AX, AX
+	JMP          more
+
+next:
+	MOVL      (BX)(AX*8), R8
+	MOVL      4(BX)(AX*8), R9
+	MOVL      R9, R10
+	SUBL      R8, R10
+	JEQ       done
+	CMPL      R10, $16
+	JHI       done
+	CMPQ      R8, R13
+	JGT       done
+	ADDL      R10, R10
+	VMOVDQU   (SI)(R8*1), X0
+	VPAND     (R12)(R10*8), X0, X0
+	VPMOVMSKB X0, DX
+	TESTL     DX, DX
+	JNE       done
+	CMPB      (SI)(R8*1), $0x20
+	JLS       done
+	CMPB      -1(SI)(R9*1), $0x22
+	JLS       done
+
+	// It follows hashWords.
+	VPOR    X1, X0, X0
+	VMOVQ   X0, DX
+	VPEXTRQ $1, X0, R8
+	SHLQ    $56, R10
+	XORQ    R14, DX
+	XORQ    R15, R10
+	XORQ    R10, R8
+	MULXQ   R8, R8, R9
+	XORQ    R9, R8
+	ORQ     $1, R8
+	MOVQ    R8, (DI)(AX*8)
+	INCQ    AX
+
+more:
+	CMPQ AX, CX
+	JLT  next
+
+done:
+	MOVQ AX, ret+88(FP)
+	RET

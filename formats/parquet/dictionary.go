@@ -170,9 +170,7 @@ func (b *dictionaryBuilder) index(values []int64, low int64, span, limit int) bo
 	b.seen, b.direct = formats.Resize(b.seen, span), formats.Resize(b.direct, span)
 	seen, direct := b.seen, b.direct
 	clear(seen)
-	for _, value := range values {
-		seen[value-low] = 1
-	}
+	markOffsets(seen, values, low)
 	distinct := bytes.Count(seen, []byte{1})
 	if distinct > limit {
 		return false
@@ -184,11 +182,26 @@ func (b *dictionaryBuilder) index(values []int64, low int64, span, limit int) bo
 		code += int(present)
 	}
 	b.entries.Ints, b.entries.Len, b.codes = entries, distinct, formats.Resize(b.codes, len(values))
-	codes := b.codes[:len(values)]
+	pickByOffset(b.codes, direct, values, low)
+	return true
+}
+
+//go:noinline
+func markOffsets(seen []byte, values []int64, low int64) {
+	for ; len(values) >= 4; values = values[4:] {
+		seen[values[0]-low], seen[values[1]-low], seen[values[2]-low], seen[values[3]-low] = 1, 1, 1, 1
+	}
+	for _, value := range values {
+		seen[value-low] = 1
+	}
+}
+
+//go:noinline
+func pickByOffset(codes, direct []int32, values []int64, low int64) {
+	codes = codes[:len(values)]
 	for i, value := range values {
 		codes[i] = direct[value-low]
 	}
-	return true
 }
 
 // hash builds a dictionary in the order in which values first occur.

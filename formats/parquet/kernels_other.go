@@ -2,6 +2,8 @@
 
 package parquet
 
+import "github.com/factkey/factkey/formats"
+
 func encodeShortTexts(_ *matchTable, _, _ []byte, n, at int, _ uint64) (written, read int) {
 	return n, at
 }
@@ -15,3 +17,7 @@ func expandUsualElements(_, _ []byte, done, at int, _ *snappyForms) (written, re
 }
 
 func unpackEights([]int32, []byte, uint, *packedForm) {}
+
+func packEights([]byte, []int32, uint) {}
+
+func inlineKeysAVX2([]key, []byte, []formats.Span, *formats.TextMasks) int { return 0 }

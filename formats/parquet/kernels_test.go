@@ -16,6 +16,13 @@ func TestCodesUnpackAsTheyWerePacked(t *testing.T) {
 		for i := range codes {
 			codes[i] = int32(r.Uint32N(1 << width))
 		}
+		wide := make([]int64, len(codes)) // which no kernel takes
+		for i, code := range codes {
+			wide[i] = int64(code)
+		}
+		if !slices.Equal(pack(nil, codes, width), pack(nil, wide, width)) {
+			t.Fatalf("%d codes of %d bits are packed in two ways", len(codes), width)
+		}
 		first := r.IntN(len(codes)) &^ (7 * r.IntN(2))
 		got := make([]int32, r.IntN(len(codes)-first+1))
 		unpack(got, slices.Clip(pack(nil, codes, width)), first, width)

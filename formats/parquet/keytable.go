@@ -140,6 +140,9 @@ func byteKeys(keys []key, data []byte, spans []formats.Span, hashed []int32) []i
 //go:noinline
 func inlineKeys(keys []key, data []byte, spans []formats.Span) int {
 	keys = keys[:len(spans)]
+	if formats.UseAssembly {
+		return inlineKeysAVX2(keys, data, spans, formats.Masks())
+	}
 	for i, span := range spans {
 		length := span.Len()
 		if length > inlineBytes || !formats.HasWords(data, span.Start) {

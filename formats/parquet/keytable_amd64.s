@@ -72,3 +72,39 @@ add:
 	ADDQ AX, R8
 	MOVL R8, (CX)(DX*4)
 	JMP  found
+
+// func inlineKeysAVX2(keys []key, data []byte, spans []formats.Span, masks *formats.TextMasks) int
+TEXT ·inlineKeysAVX2(SB), NOSPLIT, $0-88
+	MOVQ keys_base+0(FP), DI
+	MOVQ data_base+24(FP), SI
+	MOVQ data_len+32(FP), R13
+	SUBQ $16, R13
+	MOVQ spans_base+48(FP), BX
+	MOVQ spans_len+56(FP), CX
+	MOVQ masks+72(FP), R12
+	XORL AX, AX
+	JMP  more
+
+next:
+	MOVL    (BX)(AX*8), R8
+	MOVL    4(BX)(AX*8), R9
+	SUBL    R8, R9
+	CMPL    R9, $const_inlineBytes
+	JHI     done
+	CMPQ    R8, R13
+	JGT     done
+	LEAL    (R9)(R9*1), R10
+	VMOVDQU (SI)(R8*1), X0
+	VPAND   (R12)(R10*8), X0, X0
+	VMOVDQU X0, (DI)
+	MOVB    R9, 15(DI)
+	ADDQ    $key__size, DI
+	INCQ    AX
+
+more:
+	CMPQ AX, CX
+	JLT  next
+
+done:
+	MOVQ AX, ret+80(FP)
+	RET

@@ -1,6 +1,8 @@
 package dimension
 
 import (
+	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
 	"sync/atomic"
@@ -33,36 +35,45 @@ func (b bitmap) unset(row int32) bool {
 
 // setAll sets the bits of some rows in any order, and passes over negative ones.
 func (b bitmap) setAll(rows []int32) {
-	// A small bitmap is soon full, and then only read.
-	const smallWords = 512
-	if len(b) > smallWords && len(b) < len(rows)/2 {
-		b.setByWords(rows)
+	if wordRows*len(b) < 16*len(rows) {
+		b.setByFlags(rows)
 	} else {
 		b.setEach(rows)
 	}
 }
 
-// emptyBitmaps holds scratch memory that is all zeros.
-var emptyBitmaps formats.Pool[bitmap]
+// emptyFlags holds scratch memory that is all zeros.
+var emptyFlags formats.Pool[[]byte]
 
-// setByWords gathers the bits apart first, since the cores would otherwise fight over the words for each new one.
-func (b bitmap) setByWords(rows []int32) {
-	scratch := emptyBitmaps.Get()
-	defer emptyBitmaps.Put(scratch)
-	if len(*scratch) < len(b) {
-		*scratch = make(bitmap, len(b))
+// setByFlags first sets a byte for each row, which takes one store. The cores then do not fight over a word for each new bit.
+func (b bitmap) setByFlags(rows []int32) {
+	scratch := emptyFlags.Get()
+	defer emptyFlags.Put(scratch)
+	size := wordRows*len(b) + 1
+	if len(*scratch) < size {
+		*scratch = make([]byte, size)
 	}
-	own := (*scratch)[:len(b)]
+	flags := (*scratch)[:size]
 	for _, row := range rows {
-		sign := row >> 31
-		own[(row&^sign)>>6] |= bitOf(row) &^ uint64(sign)
+		flags[(row|row>>31)+1] = 1 // the first stands for all negative rows
 	}
-	for word, marks := range own {
-		if marks&^atomic.LoadUint64(&b[word]) != 0 {
-			atomic.OrUint64(&b[word], marks)
+	for word := range b {
+		// A full word has no news.
+		if known := atomic.LoadUint64(&b[word]); known != math.MaxUint64 {
+			if marks := wordOf((*[wordRows]byte)(flags[1+wordRows*word:])); marks&^known != 0 {
+				atomic.OrUint64(&b[word], marks)
+			}
 		}
 	}
-	clear(own)
+	clear(flags)
+}
+
+func wordOf(flags *[wordRows]byte) (marks uint64) {
+	const collect = 0x0102040810204080 // moves the lowest bit of each byte to the highest byte
+	for at := 0; at < wordRows; at += 8 {
+		marks = marks>>8 | binary.LittleEndian.Uint64(flags[at:at+8])*collect&(0xff<<56)
+	}
+	return marks
 }
 
 // setEach finds the new bits without a branch, since they cannot be predicted, and so that the loads overlap.

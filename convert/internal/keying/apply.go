@@ -26,11 +26,7 @@ func (r *Rows) apply(i int) error {
 			r.given[s.key].Gather(s.dim.Index.Surrogate, res.matches)
 			r.given[s.key].Own()
 		}
-		for row, match := range res.matches {
-			if match < 0 {
-				res.missed = append(res.missed, int32(row))
-			}
-		}
+		res.missed = formats.AppendNegative(res.missed, res.matches)
 	}
 	for _, t := range s.takes {
 		t.gather(&r.given[t.slot], res.matches)
@@ -80,12 +76,9 @@ func fillKeys(dst *formats.Column, index *lookup.Index, matches, missed []int32)
 			keys[row] = values[match&^(match>>31)]
 		}
 	}
-	for row := 0; row < len(matches); row++ {
-		if next := matches[row:]; len(next) >= 4 && next[0]|next[1]|next[2]|next[3] >= 0 {
-			row += 3
-		} else if next[0] < 0 {
-			keys[row], missed = 0, append(missed, int32(row))
-		}
+	missed = formats.AppendNegative(missed[:0], matches)
+	for _, row := range missed {
+		keys[row] = 0
 	}
 	return missed
 }

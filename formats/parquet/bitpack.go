@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/factkey/factkey/formats"
 )
@@ -76,4 +77,43 @@ func unpack[T packable](dst []T, src []byte, first int, width uint) {
 		dst[i] = T(word & mask)
 		bit += width
 	}
+}
+
+// pack appends bit-packed values, with zeros to fill the last group of eight.
+func pack[T packable](dst []byte, values []T, width uint) []byte {
+	start, size := len(dst), (len(values)+7)/8*int(width)
+	dst = slices.Grow(dst, size+16)
+	out := dst[start : start+size+16]
+	at := uint(0)
+	codes, _ := any(values).([]int32)
+	switch w, whole := width&63, len(codes)&^7; {
+	case formats.UseAssembly && width < 16 && whole > 0:
+		packEights(out, codes[:whole], width)
+		values, at = values[whole:], uint(whole/8)*width
+	case width <= 8:
+		for ; len(values) >= 8; values, at = values[8:], at+width {
+			binary.LittleEndian.PutUint64(out[at:], packFour(values[:4], w)|packFour(values[4:8], w)<<(4*w&63))
+		}
+	case width <= 16:
+		for ; len(values) >= 8; values, at = values[8:], at+width {
+			low, high, group := packFour(values[:4], w), packFour(values[4:8], w), out[at:at+16]
+			binary.LittleEndian.PutUint64(group, low|high<<(4*w))
+			binary.LittleEndian.PutUint64(group[8:], high>>((64-4*w)&63))
+		}
+	}
+	var pending uint64
+	var filled uint
+	for _, value := range values {
+		pending |= uint64(value) << (filled & 63)
+		filled += width
+		binary.LittleEndian.PutUint64(out[at:], pending)
+		at, pending, filled = at+filled>>3, pending>>(filled&56), filled&7
+	}
+	clear(out[at+(filled+7)>>3:])
+	return dst[:start+size]
+}
+
+func packFour[T packable](v []T, width uint) uint64 {
+	width &= 63
+	return ((uint64(v[3])<<width|uint64(v[2]))<<width|uint64(v[1]))<<width | uint64(v[0])
 }
