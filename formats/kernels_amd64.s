@@ -69,6 +69,7 @@ next:
 	JGT        done
 	VMOVDQU    (SI)(R8*1), Y0
 	VMOVDQU    Y0, (DI)(DX*1)
+	PREFETCHT1 2048(DI)(DX*1) // the processor's own look-ahead stops at each page
 	MOVL       DX, (BX)(AX*8)
 	ADDQ       R9, DX
 	MOVL       DX, 4(BX)(AX*8)

@@ -111,7 +111,7 @@ func agreeOnSnappy(t *testing.T, block []byte) {
 func TestTheSnappyWalkAgreesWithADecoder(t *testing.T) {
 	random := rand.New(rand.NewPCG(15, 15))
 	for trial := range 60 {
-		// Only a long block is walked in lanes.
+		// Only a long block is walked in leaps.
 		var text []byte
 		for range random.IntN([]int{200, 60_000}[trial%2]) {
 			number := random.Uint64() >> (trial + random.IntN(64-trial))
@@ -136,6 +136,7 @@ func TestTheSnappyWalkAgreesWithADecoder(t *testing.T) {
 
 func FuzzSnappyWalk(f *testing.F) {
 	f.Add(snappy.Encode(nil, bytes.Repeat([]byte("one, two, one, three"), 9)))
+	f.Add(reference.Encode(nil, fmt.Append(nil, rand.New(rand.NewPCG(15, 16)).Perm(400))))
 	f.Fuzz(agreeOnSnappy)
 }
 

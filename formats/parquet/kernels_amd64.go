@@ -19,6 +19,9 @@ func internKeys(t *keyTable, codes []int32, keys []key, firstRow int) bool
 func expandUsualElements(dst, src []byte, done, at int, forms *snappyForms) (written, read int)
 
 //go:noescape
+func measureLeaps(leaps *snappyLeaps, src []byte)
+
+//go:noescape
 func unpackEights(dst []int32, src []byte, width uint, form *packedForm)
 
 // packEights takes a multiple of eight codes of under 16 bits, and writes up to 16 bytes beyond them.

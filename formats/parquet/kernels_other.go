@@ -16,6 +16,8 @@ func expandUsualElements(_, _ []byte, done, at int, _ *snappyForms) (written, re
 	return done, at
 }
 
+func measureLeaps(*snappyLeaps, []byte) {}
+
 func unpackEights([]int32, []byte, uint, *packedForm) {}
 
 func packEights([]byte, []int32, uint) {}

@@ -1,6 +1,10 @@
 package parquet
 
-import "encoding/binary"
+import (
+	"math"
+
+	"github.com/factkey/factkey/formats"
+)
 
 // The kinds of element in a Snappy block, by the low bits of their tag.
 const (
@@ -34,51 +38,17 @@ func snappyElement(src []byte) (size, length, offset int, isCopy bool) {
 // isRareTag reports whether a tag is that of a long literal, or of a copy from afar.
 func isRareTag(tag int) bool { return tag&3 == snappyCopy4 || tag&3 == snappyLiteral && tag>>2 >= 60 }
 
-// A snappyPlace is a position in a block in its low half, and the bytes given so far in its high half.
-type snappyPlace uint64
-
-func (p snappyPlace) at() int   { return int(uint32(p)) }
-func (p snappyPlace) done() int { return int(p >> 32) }
-
-// snappyTags holds what snappyElement makes of each tag, so that a walk need not branch on its kind.
-// All is zero for the rare tags.
-var snappyTags = func() (tags struct {
-	step [256]snappyPlace
-	// offset masks the offset in an element's first four bytes. For a literal it masks the lowest bit, which a walk flips to 1.
-	offset [256]uint32
-},
-) {
-	for tag := range tags.step {
-		if isRareTag(tag) {
-			continue
-		}
-		size, length, _, _ := snappyElement([]byte{byte(tag)})
-		tags.step[tag] = snappyPlace(size | length<<32)
-		tags.offset[tag] = [...]uint32{snappyLiteral: 1, snappyCopy1: 0xffe0, snappyCopy2: 0xffff00}[tag&3]
-	}
-	return tags
-}()
-
-const (
-	// snappyReach is further than any but a rare copy reaches back.
-	snappyReach = 1 << 16
-	// A round walks so many lanes at once. A lane's guessed start counts after so many elements.
-	snappyLanes, snappyLaneBytes, snappySettling = 4, 4 << 10, 24
-	snappyRoundBytes                             = snappyLanes * snappyLaneBytes
-	snappyWindowBytes                            = snappyRoundBytes + 64 // for the last element
-)
-
 // snappyIsSound reports whether the elements of a block expand to size bytes. It copies nothing.
 func snappyIsSound(src []byte, size int) bool {
 	w := snappyWalk{src: src, isSound: true}
-	for w.isSound && w.at+snappyWindowBytes <= len(src) {
-		if w.done < snappyReach {
-			w.walkTo(w.at + 1<<10)
-		} else {
-			w.round()
-		}
+	var leaps snappyLeaps
+	for formats.UseAssembly && w.isSound && w.at+snappyTile+snappyLookAhead <= len(src) {
+		measureLeaps(&leaps, src[w.at:])
+		w.leap(&leaps)
 	}
-	w.walkTo(len(src))
+	for w.isSound && w.at < len(src) {
+		w.step()
+	}
 	return w.isSound && w.at == len(src) && w.done == size
 }
 
@@ -88,69 +58,44 @@ type snappyWalk struct {
 	isSound  bool
 }
 
-// walkTo passes over the elements that start before end.
-func (w *snappyWalk) walkTo(end int) {
-	src, at, done := w.src, w.at, w.done
-	for at < end {
-		if at+4 <= len(src) {
-			word := binary.LittleEndian.Uint32(src[at : at+4])
-			step, bits := snappyTags.step[byte(word)], (word^1)&snappyTags.offset[byte(word)]
-			// Of an offset's bits, those in the tag are the highest.
-			if bits != 0 && int(bits>>8+bits&0xe0<<3) <= done {
-				at, done = at+step.at(), done+step.done()
-				continue
-			}
+// step passes over one element.
+func (w *snappyWalk) step() {
+	size, length, offset, isCopy := snappyElement(w.src[w.at:])
+	w.isSound = !isCopy || offset != 0 && offset <= w.done
+	w.at, w.done = w.at+size, w.done+length
+}
+
+// The leaps are measured for a tile of bytes at a time, and need the offset that may follow its last.
+const snappyTile, snappyLookAhead = 512, 2
+
+// snappyLeaps sums up, for each byte that might be a tag, the elements that would start from there
+// to the next multiple of 16 bytes. Each element says where the next starts, so a walk by single
+// elements mostly waits for memory.
+type snappyLeaps struct {
+	size [snappyTile]uint8
+	// length is at its largest if it overflows, or if the leap has a rare tag or an offset of zero.
+	length [snappyTile]uint8
+	// reach is the largest high byte of the offsets.
+	reach [snappyTile]uint8
+}
+
+// leap passes over the elements that start in the tile.
+func (w *snappyWalk) leap(leaps *snappyLeaps) {
+	base, done := w.at, w.done
+	at := uint(0)
+	for at < snappyTile {
+		length := int(leaps.length[at])
+		if length != math.MaxUint8 && int(leaps.reach[at])<<8|0xff <= done {
+			at, done = at+uint(leaps.size[at]), done+length
+			continue
 		}
-		size, length, offset, isCopy := snappyElement(src[at:])
-		if isCopy && (offset == 0 || offset > done) {
-			w.isSound = false
+		w.at, w.done = base+int(at), done
+		if w.step(); !w.isSound {
 			return
 		}
-		at, done = at+size, done+length
+		at, done = uint(w.at-base), w.done
 	}
-	w.at, w.done = at, done
-}
-
-// round passes over the next snappyRoundBytes. Each element says where the next starts, so one walk
-// mostly waits for memory, and several can run at once. The later lanes start at a guess, and soon fall
-// into step with the true elements. A lane counts only if the one before it arrives at its very start.
-func (w *snappyWalk) round() {
-	base := w.at
-	window := (*[snappyWindowBytes]byte)(w.src[base:])
-	var starts [snappyLanes + 1]int
-	for lane := 1; lane < snappyLanes; lane++ {
-		at := lane * snappyLaneBytes
-		for range snappySettling {
-			at += max(1, snappyTags.step[window[at]].at())
-		}
-		starts[lane] = at
-	}
-	starts[snappyLanes] = snappyRoundBytes
-	for lane, reached := range walkLanes(window, &starts) {
-		if w.at == base+starts[lane] {
-			w.at, w.done = base+reached.at(), w.done+reached.done()
-		}
-		w.walkTo(base + starts[lane+1])
-	}
-}
-
-// walkLanes steps all lanes until one comes to the next one's start, a rare tag or an offset of zero.
-func walkLanes(window *[snappyWindowBytes]byte, starts *[snappyLanes + 1]int) [snappyLanes]snappyPlace {
-	head := func(p snappyPlace) uint32 {
-		at := p % snappyRoundBytes // no lane goes beyond that, and it spares a bounds check
-		return binary.LittleEndian.Uint32(window[at : at+4])
-	}
-	tags := &snappyTags
-	isCommon := func(word uint32) bool { return (word^1)&tags.offset[byte(word)] != 0 }
-	a, b, c, d := snappyPlace(starts[0]), snappyPlace(starts[1]), snappyPlace(starts[2]), snappyPlace(starts[3])
-	for a.at() < starts[1] && b.at() < starts[2] && c.at() < starts[3] && d.at() < snappyRoundBytes {
-		wordA, wordB, wordC, wordD := head(a), head(b), head(c), head(d)
-		if !isCommon(wordA) || !isCommon(wordB) || !isCommon(wordC) || !isCommon(wordD) {
-			break
-		}
-		a, b, c, d = a+tags.step[byte(wordA)], b+tags.step[byte(wordB)], c+tags.step[byte(wordC)], d+tags.step[byte(wordD)]
-	}
-	return [...]snappyPlace{a, b, c, d}
+	w.at, w.done = base+int(at), done
 }
 
 // snappyHead fills dst with the first bytes that the elements of a sound block expand to.
