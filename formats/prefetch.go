@@ -8,6 +8,9 @@ const cacheLine = 64
 // It takes the first and last of reach bytes from the start of each. An index out of range is harmless.
 //
 // It uses plain loads, since a processor drops prefetch instructions when many are waiting.
+// What they load is thrown away, so other goroutines may write to s meanwhile.
+//
+//go:norace
 func Prefetch[T any, I int32 | uint32](s []T, indexes []I, reach int) {
 	const cached = 1 << 18 // so little is in the cache already
 	memory := AsBytes(s)
@@ -26,6 +29,8 @@ func Prefetch[T any, I int32 | uint32](s []T, indexes []I, reach int) {
 }
 
 // PrefetchAll brings all of s into the cache. Memory is several times quicker read in order than at random.
+//
+//go:norace
 func PrefetchAll[T any](s []T) {
 	memory := AsBytes(s)
 	var loaded byte
