@@ -69,6 +69,7 @@ func FuzzFooter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which uint8, footer []byte) {
 		file := files[int(which)%len(files)]
 		opened, err := open(withFooter(file, footer))
+		agreeAsSibling(t, must(open(file)), withFooter(file, footer))
 		if err == nil {
 			copyAndReread(t, opened)
 		} else if fault.From(err).Class != fault.Data {

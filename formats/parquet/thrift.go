@@ -24,6 +24,9 @@ const (
 
 const maxThriftDepth = 32
 
+// nextField and a wire type make the head of a field whose id follows the last.
+const nextField = 1 << 4
+
 // thriftReader reads Thrift's compact protocol without allocating. After a failure it reads zeros.
 type thriftReader struct {
 	data   []byte

@@ -101,7 +101,7 @@ func newMembers(d *Dimension) *members {
 	}
 	m.former = sync.OnceValue(m.findFormerKeys)
 	if d.Index.HasHistory() {
-		m.periods = make([]period, rows)
+		m.periods = formats.Allocate[period](rows)
 		formats.Touch(m.periods, flow.Parallel(d.threads))
 		m.versionOf = sync.OnceValue(m.versionsByRow)
 	}

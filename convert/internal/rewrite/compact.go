@@ -43,16 +43,21 @@ func stretchesOf(files []txlog.File, canMerge func(i int) bool, canFollow func(i
 
 // smallStretches returns the stretches of those files that are small and pass a test.
 func smallStretches(files []txlog.File, passes func(txlog.File) bool) (stretches []Stretch) {
-	folders := map[string][]txlog.File{}
-	for _, file := range files {
+	// Sorting moves each many times, and a File is large.
+	folders := map[string][]*txlog.File{}
+	for i := range files {
+		file := &files[i]
 		if !file.Outdated && slices.ContainsFunc(mergedAreas, func(area txlog.Area) bool { return area.Holds(file.Path) }) {
 			folder, _ := path.Split(file.Path)
 			folders[folder] = append(folders[folder], file)
 		}
 	}
 	for _, folder := range slices.Sorted(maps.Keys(folders)) {
-		files := folders[folder]
-		slices.SortFunc(files, func(a, b txlog.File) int { return strings.Compare(a.Path, b.Path) })
+		slices.SortFunc(folders[folder], func(a, b *txlog.File) int { return strings.Compare(a.Path, b.Path) })
+		files := make([]txlog.File, len(folders[folder]))
+		for i, file := range folders[folder] {
+			files[i] = *file
+		}
 		isSmall := func(i int) bool { return files[i].Size < table.SmallBytes && passes(files[i]) }
 		stretches = append(stretches, stretchesOf(files, isSmall, func(int) bool { return true })...)
 	}
@@ -61,7 +66,7 @@ func smallStretches(files []txlog.File, passes func(txlog.File) bool) (stretches
 
 // Mergeable returns the stretches of an output, as far as its files' sizes tell.
 func Mergeable(ctx context.Context, out *txlog.Snapshot) (stretches []Stretch, away []txlog.File, err error) {
-	all := slices.Collect(maps.Values(out.State.Files))
+	all := slices.AppendSeq(make([]txlog.File, 0, len(out.State.Files)), maps.Values(out.State.Files))
 	for _, stretch := range smallStretches(all, func(txlog.File) bool { return true }) {
 		isAway := make([]bool, len(stretch))
 		err := flow.Each(ctx, storeCalls, len(stretch), func(i int) error {

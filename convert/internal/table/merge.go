@@ -9,7 +9,6 @@ import (
 
 	"github.com/factkey/factkey/convert/internal/sealed"
 	"github.com/factkey/factkey/convert/internal/txlog"
-	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/parquet"
@@ -30,9 +29,6 @@ var (
 	bundleRows  int64 = GroupRows
 	bundleBytes int64 = 16 << 20
 )
-
-// readsAtOnce is how many files a worker waits for together, since each may be a request.
-const readsAtOnce = 8
 
 // ErrUnfit ends a merge that meets a file which is away, changed or damaged, or has other columns than the first.
 var ErrUnfit = errors.New("a file cannot be merged with the others")
@@ -68,10 +64,12 @@ func nextBundle(files []txlog.File) []txlog.File {
 
 // Open reads a file whole. The error is ErrUnfit unless it is there as it was committed, since a fresh digest would hide a change.
 func (m Merge) Open(ctx context.Context, file txlog.File) (*parquet.File, error) {
-	return m.openIn(ctx, file, make([]byte, file.Size))
+	return m.openIn(ctx, file, make([]byte, file.Size), parquet.Open)
 }
 
-func (m Merge) openIn(ctx context.Context, file txlog.File, data []byte) (*parquet.File, error) {
+type opener func(name string, r io.ReaderAt, size int64) (*parquet.File, error)
+
+func (m Merge) openIn(ctx context.Context, file txlog.File, data []byte, open opener) (*parquet.File, error) {
 	fits, err := m.From.ReadWhole(ctx, file, data)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrUnfit
@@ -81,7 +79,7 @@ func (m Merge) openIn(ctx context.Context, file txlog.File, data []byte) (*parqu
 	if file.Altered || !fits || file.Digest != "" && sealed.Digest(data) != file.Digest {
 		return nil, ErrUnfit
 	}
-	opened, err := parquet.Open(file.Path, bytes.NewReader(data), file.Size)
+	opened, err := open(file.Path, bytes.NewReader(data), file.Size)
 	if err != nil && fault.From(err).Class == fault.Data || err == nil && opened.Rows() != file.Rows {
 		return nil, ErrUnfit
 	}
@@ -110,7 +108,7 @@ func (m Merge) Run(ctx context.Context, files []txlog.File) ([]Merged, error) {
 			return nil
 		},
 		Stages: []flow.Stage[mergeWorker]{
-			{Do: func(w *mergeWorker) error { return w.encode(ctx, m, layout) }},
+			{Do: func(w *mergeWorker) error { return w.encode(ctx, m, layout, first.OpenSibling) }},
 			{Ordered: true, Do: func(w *mergeWorker) error { return out.append(ctx, w.bundle, w.parts) }},
 		},
 	}.Run(ctx, m.Threads)
@@ -118,124 +116,6 @@ func (m Merge) Run(ctx context.Context, files []txlog.File) ([]Merged, error) {
 		err = out.finish(ctx)
 	}
 	return out.merged, err
-}
-
-// mergeWorker turns a bundle of files into row groups.
-type mergeWorker struct {
-	bundle []txlog.File
-	parts  []Part
-	joiner *joiner
-	// expectedRows is about the most that the joiner will hold.
-	expectedRows int
-}
-
-// joiner gathers small row groups into a large one.
-type joiner struct {
-	encoder parquet.Encoder
-	columns Columns
-	rows    int
-	flat    formats.Column
-	stored  []byte // the bundle's files, end to end
-}
-
-// joiners outlast a merge, since a table may have thousands of partitions.
-var joiners formats.Pool[joiner]
-
-func (w *mergeWorker) encode(ctx context.Context, m Merge, layout *Layout) error {
-	w.parts, w.joiner = w.parts[:0], joiners.Get()
-	defer joiners.Put(w.joiner)
-	w.expectedRows = min(int(txlog.RowsIn(w.bundle)), GroupRows+copiedRows, joinedBytes/(8*len(layout.Fields)))
-	starts := make([]int64, len(w.bundle)+1)
-	for i, file := range w.bundle {
-		starts[i+1] = starts[i] + file.Size
-	}
-	w.joiner.stored = formats.Resize(w.joiner.stored, int(starts[len(w.bundle)]))
-	opened := make([]*parquet.File, len(w.bundle))
-	err := flow.Each(ctx, readsAtOnce, len(opened), func(i int) (err error) {
-		opened[i], err = m.openIn(ctx, w.bundle[i], w.joiner.stored[starts[i]:starts[i+1]])
-		if err == nil && !formats.SameShape(opened[i].Fields(), layout.Fields) {
-			return ErrUnfit
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	w.joiner.reset(layout.Fields)
-	for _, file := range opened {
-		if err := w.addFile(file, layout); err != nil {
-			return err
-		}
-	}
-	return w.flush(layout)
-}
-
-func (j *joiner) reset(fields []formats.Field) {
-	for len(j.columns) < len(fields) {
-		j.columns = append(j.columns, &formats.Column{})
-	}
-	j.columns, j.rows = j.columns[:len(fields)], 0
-	for i, field := range fields {
-		j.columns[i].Reset(field.Type)
-	}
-}
-
-func (w *mergeWorker) addFile(file *parquet.File, layout *Layout) error {
-	reader := file.Read(layout.stored, layout.Demand(passing(len(layout.stored))))
-	for {
-		split, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		err = w.addGroup(split, layout)
-		split.Release()
-		if err != nil {
-			return err
-		}
-	}
-}
-
-func (w *mergeWorker) addGroup(split formats.Split, layout *Layout) error {
-	rows, err := split.Decode()
-	if err != nil {
-		return err
-	}
-	if rows >= min(copiedRows, copiedValues/len(layout.Fields)) {
-		if err := w.flush(layout); err != nil {
-			return err
-		}
-		return w.addPart(layout, split, rows)
-	}
-	size := 0
-	for i, joined := range w.joiner.columns {
-		column, err := formats.Peek(split, i)
-		if err != nil {
-			return err
-		}
-		if joined.Len == 0 {
-			joined.Reserve(w.expectedRows)
-		}
-		joined.Append(column.Flat(&w.joiner.flat))
-		size += joined.Size()
-	}
-	w.joiner.rows += rows
-	if w.joiner.rows >= GroupRows || size >= joinedBytes {
-		return w.flush(layout)
-	}
-	return nil
-}
-
-func (w *mergeWorker) flush(layout *Layout) error {
-	defer w.joiner.reset(layout.Fields)
-	return w.addPart(layout, w.joiner.columns, w.joiner.rows)
-}
-
-func (w *mergeWorker) addPart(layout *Layout, rows Rows, n int) error {
-	part, err := layout.Prepare(&w.joiner.encoder, rows, n)
-	w.parts = append(w.parts, part)
-	return err
 }
 
 // mergeOutput writes one merged file after another. A source is never spread over two.
