@@ -27,11 +27,12 @@ next:
 	SHRL    $2, BX
 	MOVL    AX, CX
 	ANDL    $3, CX
-	MOVBLZX 2(SI)(BX*1), R8
-	MOVBLZX 1(SI)(CX*1), R9
 	LEAQ    1(SI), R11
-	LEAQ    2(SI)(BX*1), BX
-	LEAQ    1(SI)(CX*1), R10
+	LEAQ    2(SI), R10
+	MOVBLZX (R10)(BX*1), R8
+	MOVBLZX (R11)(CX*1), R9
+	LEAQ    (R10)(BX*1), BX
+	LEAQ    (R11)(CX*1), R10
 	CMOVLNE R9, R8
 	CMOVQNE R10, BX
 

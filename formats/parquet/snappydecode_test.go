@@ -20,7 +20,7 @@ func expandsAsTheLibraryDoes(t *testing.T, block []byte) {
 	memory := append(make([]byte, size), beyond...)
 	err = expandSnappy(memory[:size], block)
 	if (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(memory[:size], want) || string(memory[size:]) != beyond {
-		t.Fatalf("got error %v, want %v, or other bytes, for %x", err, wantErr, block)
+		t.Fatalf("got error %v, want %v, or other bytes, for %.99x", err, wantErr, block)
 	}
 }
 
