@@ -89,8 +89,8 @@ func operandAt(c *formats.Column, row int) any {
 	return operand
 }
 
-// rememberedInputs bounds the results that a worker keeps of one expression.
-const rememberedInputs = 1 << 16
+// These bound what a worker keeps of one expression from batch to batch.
+const rememberedInputs, rememberedBytes = 1 << 16, 4 << 20
 
 // derivations is a worker's scratch memory for a deriver.
 type derivations struct {
@@ -101,10 +101,11 @@ type derivations struct {
 
 // derivation evaluates one expression once for each distinct input.
 type derivation struct {
-	formula *formula.Formula
-	known   map[string]int32 // the row of results, by the inputs' values
-	results formats.Column
-	failed  []bool
+	formula  *formula.Formula
+	known    map[string]int32 // the row of results, by the inputs' values
+	keyBytes int              // of known
+	results  formats.Column
+	failed   []bool
 
 	key    []byte
 	places []int32
@@ -128,8 +129,8 @@ func (s *derivations) apply(d *deriver, batch *rows.Batch, file string) error {
 		}
 	}
 	for i, one := range s.each {
-		if one.known == nil || file != s.file || len(one.known) > rememberedInputs {
-			one.known, one.failed = map[string]int32{}, nil
+		if one.known == nil || file != s.file || one.isFull() {
+			one.known, one.keyBytes, one.failed = map[string]int32{}, 0, nil
 			one.results.Reset(d.fields[first+i].Type)
 		}
 		one.run(batch, batch.Columns[:first+i], strings.ToValidUTF8(file, "\uFFFD"))
@@ -137,6 +138,10 @@ func (s *derivations) apply(d *deriver, batch *rows.Batch, file string) error {
 	}
 	s.file = file
 	return nil
+}
+
+func (d *derivation) isFull() bool {
+	return len(d.known) > rememberedInputs || d.keyBytes+len(d.results.Data) > rememberedBytes
 }
 
 func (d *derivation) run(batch *rows.Batch, columns []*formats.Column, file string) {
@@ -160,6 +165,7 @@ func (d *derivation) run(batch *rows.Batch, columns []*formats.Column, file stri
 			}
 			place = int32(d.results.Len)
 			d.known[string(d.key)] = place
+			d.keyBytes += len(d.key)
 			d.failed = append(d.failed, !d.appendResult(operands))
 		}
 		d.places = append(d.places, place)

@@ -192,6 +192,33 @@ func TestKernelsAgreeWithTheSQLEngine(t *testing.T) {
 	}
 }
 
+func TestLongDerivedValuesAreNotKeptFromBatchToBatch(t *testing.T) {
+	const batches, rowsEach, width = 20, 1000, 1000
+	number, text := formats.Field{Name: "n", Type: formats.Of(formats.Int64)}, formats.Field{Name: "x", Type: formats.Of(formats.String)}
+	oracle := (&verifier{job: &job.Job{}}).newDeriver(&job.Table{}, []formats.Field{number})
+	if _, ok := oracle.add(text, fmt.Sprintf("LPAD(n, %d, '0')", width)); !ok {
+		t.Fatal("the SQL engine refuses the expression")
+	}
+	var scratch derivations
+	for first := 0; first < batches*rowsEach; first += rowsEach {
+		var numbers formats.Column
+		numbers.Reset(number.Type)
+		for n := range rowsEach {
+			numbers.AppendInt(int64(first + n))
+		}
+		batch := &rows.Batch{Len: rowsEach, Columns: []*formats.Column{&numbers}, Flaws: make([]rows.Flaw, rowsEach)}
+		if err := scratch.apply(oracle, batch, "sales.csv"); err != nil {
+			t.Fatal(err)
+		}
+		if got, want := string(batch.Columns[1].Bytes(7)), fmt.Sprintf("%0*d", width, first+7); got != want {
+			t.Fatalf("row %d is %s, want %s", first+7, got, want)
+		}
+		if kept := len(scratch.each[0].results.Data); kept > rememberedBytes+rowsEach*width {
+			t.Fatalf("%d bytes are kept after %d rows", kept, first+rowsEach)
+		}
+	}
+}
+
 func firstDifference(got *derive.Split, want *rows.Batch, source []formats.Field) string {
 	for row := range want.Len {
 		isBad := slices.ContainsFunc(got.Bad(), func(bad formats.BadRow) bool { return bad.Row == row })
