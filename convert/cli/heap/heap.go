@@ -18,7 +18,7 @@ const (
 	firstPercent = 2500
 	// The heap of a conversion is a few long-lived buffers without pointers, so collecting is cheap,
 	// and garbage is held to a fixed amount rather than to a share of them.
-	garbageBytes = 24 << 20
+	garbageBytes = 48 << 20
 	leastPercent = 5
 	usualPercent = 100
 )
