@@ -59,7 +59,8 @@ TEXT ·readNumbers(SB), NOSPLIT, $0-96
 	VBROADCASTI128 numberForm_limit(R12), Y14
 	VBROADCASTI128 numberForm_closeGap(R12), Y13
 	VPBROADCASTB   numberForm_shortest(R12), Y12
-	VPSLLW         $3, vectorConstants_sixteens(DX), Y11
+	VMOVDQU        vectorConstants_sixteens(DX), Y11
+	VPSLLW         $3, Y11, Y11
 	JMP            more
 
 group:
