@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/factkey/factkey/convert"
+	_ "github.com/factkey/factkey/convert/cli/headstart" // for a quicker start
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/convert/summary"
 	"github.com/factkey/factkey/formats/fault"
