@@ -291,3 +291,10 @@ func (f localFile) Info() Info { return f.info }
 func (f localFile) Stream() io.ReadCloser {
 	return io.NopCloser(io.NewSectionReader(f.File, 0, f.info.Size))
 }
+
+// MovesInTurn reports whether moves on a store are quickest one at a time. The kernel takes one
+// move between folders at once, and the others spin meanwhile.
+func MovesInTurn(s Store) bool {
+	_, isLocal := s.(*local)
+	return isLocal
+}

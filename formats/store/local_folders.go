@@ -85,19 +85,6 @@ func (f *folders) make(folder string) error {
 	return nil
 }
 
-// rename gives a folder a name that is free.
-func (f *folders) rename(from, to string) error {
-	if err := f.enter(filepath.Dir(to), func() error { return os.Rename(from, to) }); err != nil {
-		return err
-	}
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	f.noteEntry(from)
-	f.noteEntry(to)
-	f.of(to).changed = f.tick()
-	return nil
-}
-
 // prune removes the folder if it is empty, and reports whether it is gone.
 func (f *folders) prune(folder string) bool {
 	f.mutex.Lock()

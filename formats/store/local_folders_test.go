@@ -29,11 +29,6 @@ func TestSyncReachesEachNewEntryOnce(t *testing.T) {
 	expect(s.Move(ctx, "a/b/2", "a/c/2"), "a/c", "~/new/out/a ~/new/out/a/c")
 	expect(s.Remove(ctx, "a/c/2"), "a/c", "~/new/out/a ~/new/out/a/c")
 
-	expect(s.Put(ctx, "a/d/3", nil), "a/d", "~/new/out/a ~/new/out/a/d")
-	MoveFolder(s, "a/d", "kept/a/d", []string{"3"})
-	expect(nil, "kept/a/d", "~/new/out ~/new/out/kept ~/new/out/kept/a ~/new/out/kept/a/d")
-	expect(nil, "a/d", "~/new/out/a")
-
 	// An earlier run may have been killed before it synced.
 	s = &local{root: s.root}
 	expect(nil, "a/b", "~/new ~/new/out ~/new/out/a ~/new/out/a/b")

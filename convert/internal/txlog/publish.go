@@ -118,7 +118,7 @@ func sortedHas(sorted []string, name string) bool {
 
 // moveAll makes some moves, and makes them durable.
 func moveAll(ctx context.Context, s store.Store, batch int, moves []move, which attempt) error {
-	if err := whileLatest(ctx, s, batch, moveFolders(s, moves), func(m move) error { return m.make(ctx, s) }); err != nil {
+	if err := whileLatest(ctx, s, batch, moves, func(m move) error { return m.make(ctx, s) }); err != nil {
 		return err
 	}
 	var newNames, oldNames []string
@@ -146,24 +146,6 @@ func moveAll(ctx context.Context, s store.Store, batch int, moves []move, which 
 		return err
 	}
 	return syncFoldersOf(ctx, s, oldNames)
-}
-
-// moveFolders makes those moves that take a whole folder along, as after a compaction or a full refresh, and returns the others.
-func moveFolders(s store.Store, moves []move) []move {
-	names := map[move][]string{} // by the move of their folder
-	for _, m := range moves {
-		if name := path.Base(m.from); m.to != "" && path.Base(m.to) == name {
-			folders := move{path.Dir(m.from), path.Dir(m.to)}
-			names[folders] = append(names[folders], name)
-		}
-	}
-	isMoved := map[string]bool{}
-	for folders, within := range names {
-		if store.MoveFolder(s, folders.from, folders.to, within) {
-			isMoved[folders.from] = true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(moves), func(m move) bool { return isMoved[path.Dir(m.from)] })
 }
 
 var errFinishedByRival = errors.New("another run has finished this publication")
