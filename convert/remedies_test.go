@@ -11,6 +11,7 @@ import (
 	"github.com/factkey/factkey/convert"
 	"github.com/factkey/factkey/convert/internal/txlog"
 	"github.com/factkey/factkey/convert/job"
+	"github.com/factkey/factkey/convert/status"
 	"github.com/factkey/factkey/formats/store/storetest"
 )
 
@@ -101,6 +102,13 @@ func TestNextCommandFinishesAPublicationThatFailed(t *testing.T) {
 		}
 		if _, err := p.try(convert.Run); err == nil || !strings.Contains(err.Error(), "batch 1 is committed") {
 			t.Fatalf("before the cause is mended, a run ends with %v", err)
+		}
+		w, err := convert.Open(t.Context(), p.job, p.options)
+		p.must(err)
+		told, err := status.Read(t.Context(), w)
+		p.must(err)
+		if len(told.Problems) != 1 || !strings.Contains(told.Problems[0], "batch 1 is committed") {
+			t.Fatalf("before the cause is mended, the status has the problems %q", told.Problems)
 		}
 		p.must(os.Remove(link))
 		p.do(next)

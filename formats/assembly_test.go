@@ -3,6 +3,7 @@ package formats_test
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -19,7 +20,7 @@ var (
 // Every other test still passes on a processor that has both.
 func TestKernelsNeedNoAVX512(t *testing.T) {
 	const evexPrefix = "62"
-	build := exec.CommandContext(t.Context(), "go", "build", "-asmflags=-S", "./...", "../lookup")
+	build := exec.CommandContext(t.Context(), "go", append([]string{"build", "-asmflags=-S"}, packagesWithAssembly(t)...)...)
 	build.Env = append(os.Environ(), "GOARCH=amd64")
 	listing, err := build.CombinedOutput()
 	if err != nil {
@@ -38,6 +39,20 @@ func TestKernelsNeedNoAVX512(t *testing.T) {
 	if checked == 0 {
 		t.Fatalf("the listing has no instruction:\n%s", listing)
 	}
+}
+
+// packagesWithAssembly looks at each file too, so that `go test` caches no result across a change.
+func packagesWithAssembly(t *testing.T) (folders []string) {
+	for _, pattern := range []string{"../*/*_amd64.s", "../*/*/*_amd64.s"} {
+		files, _ := filepath.Glob(pattern)
+		for _, file := range files {
+			if _, err := os.Stat(file); err != nil {
+				t.Fatal(err)
+			}
+			folders = append(folders, filepath.Dir(file))
+		}
+	}
+	return folders
 }
 
 // readListing returns a function's instructions by their offset, and its bytes in hexadecimal.

@@ -38,7 +38,7 @@ type Status struct {
 	Waiting    []Waiting  `json:"waiting,omitempty"`
 	Rekey      Rekey      `json:"rekey"`
 	Compaction Compaction `json:"compaction"`
-	// Problems are the errors that kept a part of the status from being known.
+	// Problems are the errors that would stop the next batch, or kept a part of the status from being known.
 	Problems []string `json:"problems"`
 }
 
@@ -102,7 +102,7 @@ func Read(ctx context.Context, w *convert.Workspace) (*Status, error) {
 		s.Facts = append(s.Facts, s.fact(w.Output.State, fact.Name))
 	}
 	steps := []func(context.Context, *convert.Workspace) error{
-		s.readBatches, s.readHistory, s.readUnfinished, s.readSplit, s.findDrops, s.findForeign, s.findSmallFiles, s.readDimensions,
+		s.readBatches, s.readHistory, s.readUnfinished, s.readSplit, s.findDrops, s.findStuck, s.findForeign, s.findSmallFiles, s.readDimensions,
 	}
 	for _, step := range steps {
 		if err := cmp.Or(flow.Guard(func() error { return step(ctx, w) }), ctx.Err()); err != nil {
@@ -173,6 +173,11 @@ func (s *Status) readBatches(ctx context.Context, w *convert.Workspace) error {
 func (s *Status) readUnfinished(ctx context.Context, w *convert.Workspace) (err error) {
 	s.Unfinished, err = w.Output.Unfinished(ctx)
 	return err
+}
+
+// findStuck tells of a committed batch whose files other tools cannot see yet.
+func (s *Status) findStuck(_ context.Context, w *convert.Workspace) error {
+	return s.addProblem("", w.Output.Stuck)
 }
 
 // findForeign tells of the files that would stop the next batch.

@@ -153,6 +153,9 @@ func checkBytes(check *Check, files []*file) {
 // checkForeign fails the files in a table's folder that no batch wrote. Any reader takes them for more rows.
 func (v *verifier) checkForeign(check *Check, folder string) {
 	for _, name := range v.state.foreign[folder] {
+		if v.report.first == nil {
+			v.report.remedy = "if the file is your own, move it out of the output; `factkey status` names the other causes"
+		}
 		check.fail(Mismatch{File: name}.with("only the files that batches wrote", "another"))
 	}
 	delete(v.state.foreign, folder)

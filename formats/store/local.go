@@ -242,14 +242,24 @@ func (s *local) Move(_ context.Context, from, to string) error {
 	return err
 }
 
-func (s *local) Remove(_ context.Context, name string) error {
+func (s *local) Remove(_ context.Context, name string) error { return s.remove(name, nil) }
+
+// RemoveSparing is Remove, but leaves some folders in place even if they are then empty.
+func RemoveSparing(ctx context.Context, s Store, name string, spared map[string]bool) error {
+	if disk, isLocal := s.(*local); isLocal {
+		return disk.remove(name, spared)
+	}
+	return s.Remove(ctx, name)
+}
+
+func (s *local) remove(name string, spared map[string]bool) error {
 	target := s.path(name)
 	if err := os.Remove(target); err != nil && !isMissing(err) {
 		return err
 	}
 	s.folders.touch(filepath.Dir(target))
 	for folder := path.Dir(name); folder != "." && filepath.IsLocal(folder); folder = path.Dir(folder) {
-		if !s.folders.prune(s.path(folder)) {
+		if spared[folder] || !s.folders.prune(s.path(folder)) {
 			break
 		}
 	}

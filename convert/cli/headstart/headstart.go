@@ -4,7 +4,11 @@
 // package imports so little that it comes early, and has a second core fill that table meanwhile.
 package headstart
 
-import "github.com/dolthub/go-mysql-server/sql/encodings"
+import (
+	"github.com/dolthub/go-mysql-server/sql/encodings"
+
+	_ "github.com/factkey/factkey/convert/cli/heap" // first, or the table would set off a collection
+)
 
 func init() {
 	// The first weight that is asked for loads them all, under a sync.Once.

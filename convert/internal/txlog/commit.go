@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"syscall"
 
 	"github.com/factkey/factkey/convert/internal/sealed"
 	"github.com/factkey/factkey/formats/fault"
@@ -85,7 +86,11 @@ func (l *Log) Commit(ctx context.Context, record *Record) error {
 func errUnpublished(batch int, cause error) error {
 	unpublished := fault.New(fault.IO, "batch %d is committed, but its files are not all published: %v", batch, cause)
 	unpublished.Cause = errors.Join(ErrUnpublished, cause)
-	return unpublished.Fix("mend the cause; the next factkey command finishes the publication")
+	remedy := "mend the cause"
+	if errors.Is(cause, syscall.EXDEV) {
+		remedy = "put that folder on the file system of " + stateFolder + "/, in place of the link or mount"
+	}
+	return unpublished.Fix("%s; the next factkey command finishes the publication", remedy)
 }
 
 // checkStaged refuses a record whose files are gone, since publishing would take them for moved, or

@@ -68,7 +68,7 @@ func deleteLogs(ctx context.Context, s store.Store, record *Record) error {
 		for _, info := range listed {
 			deletions = append(deletions, move{from: info.Name})
 		}
-		if err := moveAll(ctx, s, record.Batch, deletions, firstAttempt); err != nil {
+		if err := moveAll(ctx, s, record, deletions, firstAttempt); err != nil {
 			return err
 		}
 		// An earlier attempt may have deleted them, and not made that durable.

@@ -45,14 +45,14 @@ func publishTables(ctx context.Context, s store.Store, record *Record, after *St
 		return err
 	}
 	for _, moves := range record.steps(after) {
-		if err := moveAll(ctx, s, record.Batch, moves, which); err != nil {
+		if err := moveAll(ctx, s, record, moves, which); err != nil {
 			return err
 		}
 	}
 	if err := commitLogs(ctx, s, record, after); err != nil {
 		return err
 	}
-	return moveAll(ctx, s, record.Batch, record.deletions(after), which)
+	return moveAll(ctx, s, record, record.deletions(after), which)
 }
 
 // steps orders the moves. Every visible fact has its member throughout, and no row is seen beside its replacement.
@@ -111,14 +111,25 @@ func (r *Record) deletions(after *State) (expired []move) {
 	return expired
 }
 
+// filledFolders returns the folders that the batch adds files to, at any depth.
+func (r *Record) filledFolders() map[string]bool {
+	filled := map[string]bool{}
+	for _, file := range r.Added {
+		for folder := path.Dir(file.Path); !filled[folder]; folder = path.Dir(folder) {
+			filled[folder] = true
+		}
+	}
+	return filled
+}
+
 func sortedHas(sorted []string, name string) bool {
 	_, found := slices.BinarySearch(sorted, name)
 	return found
 }
 
 // moveAll makes some moves, and makes them durable.
-func moveAll(ctx context.Context, s store.Store, batch int, moves []move, which attempt) error {
-	if err := whileLatest(ctx, s, batch, moves, func(m move) error { return m.make(ctx, s) }); err != nil {
+func moveAll(ctx context.Context, s store.Store, record *Record, moves []move, which attempt) error {
+	if err := whileLatest(ctx, s, record.Batch, moves, func(m move) error { return m.make(ctx, s) }); err != nil {
 		return err
 	}
 	var newNames, oldNames []string
@@ -142,7 +153,9 @@ func moveAll(ctx context.Context, s store.Store, batch int, moves []move, which 
 		return err
 	}
 	// After a move this only clears away the emptied folders, which readers would take for partitions.
-	if err := whileLatest(ctx, s, batch, oldNames, func(name string) error { return s.Remove(ctx, name) }); err != nil {
+	// One that is about to be filled again stays, with its permissions and whatever has mounted it.
+	filled := record.filledFolders()
+	if err := whileLatest(ctx, s, record.Batch, oldNames, func(name string) error { return store.RemoveSparing(ctx, s, name, filled) }); err != nil {
 		return err
 	}
 	return syncFoldersOf(ctx, s, oldNames)

@@ -82,7 +82,7 @@ func (s *Snapshot) Renamed(r Renaming) *Snapshot {
 		return s
 	}
 	view := &Snapshot{
-		State: s.State.clone(), Completed: s.Completed, store: s.store, pending: s.pending, staged: s.staged,
+		State: s.State.clone(), Completed: s.Completed, Stuck: s.Stuck, store: s.store, pending: s.pending, staged: s.staged,
 		committed: s, renaming: r, storedAt: map[string]string{},
 	}
 	view.State.renameShapes(r)

@@ -20,6 +20,8 @@ type Snapshot struct {
 	State *State
 	// Completed is the batch whose interrupted publication was finished on opening, or 0.
 	Completed int
+	// Stuck is the error that kept such a publication from being finished on opening, or nil.
+	Stuck error
 
 	store store.Store
 	// pending is the latest record while its files may not all be in place.
@@ -76,6 +78,7 @@ func Read(ctx context.Context, s store.Store) (*Snapshot, error) {
 	defer unlock()
 	recovered, err := recoverOutput(ctx, s)
 	if err != nil && ctx.Err() == nil {
+		snapshot.Stuck = err
 		return snapshot, nil // a bucket has no lock to tell of either, and the files are found wherever they wait
 	}
 	return recovered, err
