@@ -55,7 +55,7 @@ func commitLogs(ctx context.Context, s store.Store, record *Record, after *State
 }
 
 // deleteLogs turns Delta tables back into plain folders.
-func deleteLogs(ctx context.Context, s store.Store, record *Record) error {
+func deleteLogs(ctx context.Context, s store.Store, record *Record, filled map[string]bool) error {
 	for _, folder := range slices.Sorted(maps.Keys(record.Logs)) {
 		if record.Logs[folder] != nil {
 			continue
@@ -68,7 +68,7 @@ func deleteLogs(ctx context.Context, s store.Store, record *Record) error {
 		for _, info := range listed {
 			deletions = append(deletions, move{from: info.Name})
 		}
-		if err := moveAll(ctx, s, record, deletions, firstAttempt); err != nil {
+		if err := moveAll(ctx, s, record.Batch, deletions, filled, firstAttempt); err != nil {
 			return err
 		}
 		// An earlier attempt may have deleted them, and not made that durable.

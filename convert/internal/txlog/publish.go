@@ -41,18 +41,19 @@ func publish(ctx context.Context, s store.Store, record *Record, after *State, w
 }
 
 func publishTables(ctx context.Context, s store.Store, record *Record, after *State, which attempt) error {
-	if err := deleteLogs(ctx, s, record); err != nil {
+	filled := record.filledFolders()
+	if err := deleteLogs(ctx, s, record, filled); err != nil {
 		return err
 	}
 	for _, moves := range record.steps(after) {
-		if err := moveAll(ctx, s, record, moves, which); err != nil {
+		if err := moveAll(ctx, s, record.Batch, moves, filled, which); err != nil {
 			return err
 		}
 	}
 	if err := commitLogs(ctx, s, record, after); err != nil {
 		return err
 	}
-	return moveAll(ctx, s, record, record.deletions(after), which)
+	return moveAll(ctx, s, record.Batch, record.deletions(after), filled, which)
 }
 
 // steps orders the moves. Every visible fact has its member throughout, and no row is seen beside its replacement.
@@ -128,8 +129,8 @@ func sortedHas(sorted []string, name string) bool {
 }
 
 // moveAll makes some moves, and makes them durable.
-func moveAll(ctx context.Context, s store.Store, record *Record, moves []move, which attempt) error {
-	if err := whileLatest(ctx, s, record.Batch, moves, func(m move) error { return m.make(ctx, s) }); err != nil {
+func moveAll(ctx context.Context, s store.Store, batch int, moves []move, filled map[string]bool, which attempt) error {
+	if err := whileLatest(ctx, s, batch, moves, func(m move) error { return m.make(ctx, s) }); err != nil {
 		return err
 	}
 	var newNames, oldNames []string
@@ -154,8 +155,7 @@ func moveAll(ctx context.Context, s store.Store, record *Record, moves []move, w
 	}
 	// After a move this only clears away the emptied folders, which readers would take for partitions.
 	// One that is about to be filled again stays, with its permissions and whatever has mounted it.
-	filled := record.filledFolders()
-	if err := whileLatest(ctx, s, record.Batch, oldNames, func(name string) error { return store.RemoveSparing(ctx, s, name, filled) }); err != nil {
+	if err := whileLatest(ctx, s, batch, oldNames, func(name string) error { return store.RemoveSparing(ctx, s, name, filled) }); err != nil {
 		return err
 	}
 	return syncFoldersOf(ctx, s, oldNames)
