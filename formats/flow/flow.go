@@ -37,6 +37,7 @@ type Pipeline[W any] struct {
 var Stop = errors.New("stop the pipeline") //nolint:revive,staticcheck // it is no failure
 
 // Run returns the error of the earliest item that failed, after all earlier items have finished.
+// As in Each, the caller is one of the workers, which spares short work the wait for another thread.
 func (p Pipeline[W]) Run(ctx context.Context, threads int) error {
 	r := &run[W]{Pipeline: p, turns: make([]int, len(p.Stages)), failedAt: math.MaxInt}
 	r.changed.L = &r.mu
@@ -44,9 +45,10 @@ func (p Pipeline[W]) Run(ctx context.Context, threads int) error {
 	if threads > 1 {
 		r.spareFrom = 2 * threads
 	}
-	for range max(threads, 1) {
+	for range threads - 1 {
 		r.startWorker(ctx)
 	}
+	r.serve(ctx)
 	r.workers.Wait()
 	if errors.Is(r.err, Stop) {
 		return nil
@@ -71,13 +73,13 @@ type run[W any] struct {
 	err      error
 }
 
-func (r *run[W]) startWorker(ctx context.Context) {
-	r.workers.Go(func() {
-		worker := new(W)
-		for more := true; more; {
-			more = r.work(ctx, worker)
-		}
-	})
+func (r *run[W]) startWorker(ctx context.Context) { r.workers.Go(func() { r.serve(ctx) }) }
+
+func (r *run[W]) serve(ctx context.Context) {
+	worker := new(W)
+	for more := true; more; {
+		more = r.work(ctx, worker)
+	}
 }
 
 func (r *run[W]) work(ctx context.Context, worker *W) bool {
@@ -169,29 +171,31 @@ func Guard(do func() error) (err error) {
 	return do()
 }
 
-// Each runs do(0) to do(n-1) on some threads and returns the error of the lowest that failed.
+// Each runs do(0) to do(n-1) on some threads, the caller's among them, and returns the error of the lowest that failed.
 func Each(ctx context.Context, threads, n int, do func(i int) error) error {
 	errs := make([]error, n)
 	var taken atomic.Int64
 	var failed atomic.Bool
-	var workers sync.WaitGroup
-	for range min(max(threads, 1), n) {
-		workers.Go(func() {
-			for !failed.Load() {
-				i := int(taken.Add(1)) - 1
-				if i >= n {
-					return
-				}
-				errs[i] = ctx.Err()
-				if errs[i] == nil {
-					errs[i] = Guard(func() error { return do(i) })
-				}
-				if errs[i] != nil {
-					failed.Store(true)
-				}
+	serve := func() {
+		for !failed.Load() {
+			i := int(taken.Add(1)) - 1
+			if i >= n {
+				return
 			}
-		})
+			errs[i] = ctx.Err()
+			if errs[i] == nil {
+				errs[i] = Guard(func() error { return do(i) })
+			}
+			if errs[i] != nil {
+				failed.Store(true)
+			}
+		}
 	}
+	var workers sync.WaitGroup
+	for range min(threads, n) - 1 {
+		workers.Go(serve)
+	}
+	serve()
 	workers.Wait()
 	for _, err := range errs {
 		if err != nil {
