@@ -5,9 +5,9 @@
 package headstart
 
 import (
+	// This one comes shortly before package heap. Any earlier, the table would set off a collection.
+	_ "github.com/cockroachdb/apd/v3"
 	"github.com/dolthub/go-mysql-server/sql/encodings"
-
-	_ "github.com/factkey/factkey/convert/cli/heap" // first, or the table would set off a collection
 )
 
 func init() {

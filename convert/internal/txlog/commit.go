@@ -3,9 +3,11 @@ package txlog
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/factkey/factkey/convert/internal/sealed"
@@ -28,6 +30,7 @@ type Log struct {
 
 // Lock opens an output for writing, and finishes any interrupted publication.
 func Lock(ctx context.Context, s store.Store) (*Log, error) {
+	go prepareEncoders()
 	unlock, err := s.Lock(ctx, lockName)
 	if errors.Is(err, store.ErrLocked) {
 		return nil, fault.From(err).Fix("wait for it to end, then run again")
@@ -41,6 +44,12 @@ func Lock(ctx context.Context, s store.Store) (*Log, error) {
 	}
 	return &Log{Latest: latest, store: s, unlock: unlock}, nil
 }
+
+// prepareEncoders has encoding/json study the types that a batch writes, which would otherwise hold up a small one.
+var prepareEncoders = sync.OnceFunc(func() {
+	_, _ = json.Marshal(&Receipt{})
+	_, _ = json.Marshal(&Record{})
+})
 
 // Close releases the lock.
 func (l *Log) Close() { l.unlock() }
