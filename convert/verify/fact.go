@@ -58,8 +58,7 @@ func (v *verifier) checkFact(settings *job.Fact) error {
 	}
 	f.sampler = newSampler(v.options, loads)
 	// One core hashes a whole file, so the large ones are hashed beside the checks, which do not ask if they have changed.
-	tasks := []func() error{func() error { return v.findChanged(facts) }, func() error { return f.checkLoads(loads) }}
-	if err := flow.Each(v.ctx, v.options.Threads, len(tasks), func(i int) error { return tasks[i]() }); err != nil {
+	if err := flow.All(v.ctx, v.options.Threads, func() error { return f.checkLoads(loads) }, func() error { return v.findChanged(facts) }); err != nil {
 		return err
 	}
 	f.checkChangedFiles(loads)

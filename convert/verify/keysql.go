@@ -223,7 +223,6 @@ type share struct {
 // findWrongGroups runs the queries of some lookups side by side. The verdicts of each are in the order of the rows.
 func (f *fact) findWrongGroups(checks []*keyCheck) (map[*keyCheck][]verdict, error) {
 	v := f.run
-	// Starting an engine resets the library's globals, so none starts while another runs.
 	var shares []share
 	for _, k := range checks {
 		numbers := k.groups.all()
@@ -231,7 +230,7 @@ func (f *fact) findWrongGroups(checks []*keyCheck) (map[*keyCheck][]verdict, err
 		n := min(v.options.Threads, total/shareGroups+1)
 		for i := range n {
 			tables := []*sqlengine.Table{k.groupsTable(numbers[total*i/n : total*(i+1)/n]), membersTable(k.lookup)}
-			shares = append(shares, share{check: k, engine: sqlengine.New(tables)})
+			shares = append(shares, share{check: k, engine: v.engine().With(tables)})
 		}
 		if err := k.showSQL(shares[len(shares)-1].engine, total); err != nil {
 			return nil, err

@@ -10,11 +10,13 @@ import (
 	"context"
 	"io"
 	"runtime"
+	"sync"
 
 	"github.com/factkey/factkey/convert/internal/txlog"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/convert/verify/internal/query"
 	"github.com/factkey/factkey/convert/verify/internal/rows"
+	"github.com/factkey/factkey/convert/verify/internal/sqlengine"
 	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/flow"
 	"github.com/factkey/factkey/formats/source"
@@ -52,6 +54,7 @@ type verifier struct {
 
 	finder     *source.Finder
 	dimensions map[string]*dimension
+	engine     func() *sqlengine.Engine
 }
 
 // Run checks an output against its job and inputs. The output may be a view of a batch that is not yet
@@ -98,9 +101,15 @@ func checkOutput(ctx context.Context, j *job.Job, out *Snapshot, o Options) (*Re
 	o.Threads = cmp.Or(max(o.Threads, 0), min(runtime.GOMAXPROCS(0), maxThreads))
 	v := &verifier{
 		ctx: ctx, job: j, state: s, options: o, finder: source.NewFinder(j.Dir),
+		engine: sync.OnceValue(func() *sqlengine.Engine { return sqlengine.New(nil) }),
 		report: &Report{Batch: s.batch, Checks: []*Check{}, Unchecked: []Unchecked{}},
 	}
-	if err := v.run(); err != nil {
+	// The engine is needed last, so a spare core starts it meanwhile.
+	startEngine := func() error {
+		v.engine()
+		return nil
+	}
+	if err := flow.All(ctx, o.Threads, v.run, startEngine); err != nil {
 		return nil, err
 	}
 	v.report.OK = v.report.Err() == nil

@@ -33,21 +33,24 @@ type Engine struct {
 // starting keeps calls of sqle.New apart, since each resets the library's global status variables.
 var starting sync.Mutex
 
-// New returns an engine with these tables, and these functions beside MySQL's.
-func New(tables []*Table, functions ...Function) *Engine {
-	db := &database{tables: tables, functions: functions}
+// New returns an engine with these tables.
+func New(tables []*Table) *Engine {
 	// The engine skips rules with this ID when it plans a subquery, which ours must see as part of the whole.
-	a := analyzer.NewBuilder(db).AddPostValidationRule(analyzer.TrackProcessId, beforeNumbering).Build()
+	a := analyzer.NewBuilder(provider{}).AddPostValidationRule(analyzer.TrackProcessId, beforeNumbering).Build()
 	a.ExecBuilder.PriorityBuilder = operator.Builder{Engine: a.ExecBuilder}
 	starting.Lock()
 	defer starting.Unlock()
-	return &Engine{sqle.New(a, &sqle.Config{IsReadOnly: true, IsServerLocked: true}), db}
+	return &Engine{sqle.New(a, &sqle.Config{IsReadOnly: true, IsServerLocked: true}), &database{tables}}
 }
+
+// With returns an engine with other tables, at none of the cost of New. Both can run queries at once, though
+// not of information_schema, which the library fills only once.
+func (e *Engine) With(tables []*Table) *Engine { return &Engine{e.engine, &database{tables}} }
 
 // Query runs a statement, and hands its columns to start and then each row to each.
 // Errors of the statement itself are of class fault.Usage.
 func (e *Engine) Query(ctx context.Context, query string, start func(sql.Schema) error, each func(sql.Row) error) error {
-	session := newSession(ctx)
+	session := e.newSession(ctx)
 	var schema sql.Schema
 	var rows sql.RowIter
 	err := guard(func() error {
@@ -123,8 +126,8 @@ func Literal(text string) string {
 	return fmt.Sprintf("'%s'", strings.NewReplacer(`\`, `\\`, `'`, `''`, "\x00", `\0`).Replace(text))
 }
 
-func newSession(ctx context.Context) *sql.Context {
-	session := sql.NewContext(ctx)
+func (e *Engine) newSession(ctx context.Context) *sql.Context {
+	session := sql.NewContext(context.WithValue(ctx, databaseKey{}, e.database))
 	session.SetCurrentDatabase(databaseName)
 	return session
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -192,6 +193,24 @@ func TestErrorOfTableKeepsItsClass(t *testing.T) {
 	if _, err := run(t, engine, "SELECT SUM(n) FROM t"); err == nil || fault.From(err).Class != fault.IO {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestQueriesThatShareAnEngineSeeTheirOwnTables(t *testing.T) {
+	shared, _ := sample()
+	var queries sync.WaitGroup
+	for n := range int64(8) {
+		queries.Go(func() {
+			engine := shared.With([]*sqlengine.Table{scans{}.table("f", []sqlengine.Column{{Name: "n", Type: types.Int64}}, sql.Row{n})})
+			got, err := run(t, engine, "SELECT a.n + b.n FROM f a JOIN f b ON a.n = b.n")
+			if err != nil || got != fmt.Sprint(2*n) {
+				t.Errorf("got %q, %v; want %d", got, err, 2*n)
+			}
+			if _, err := run(t, engine, "SELECT * FROM d"); err == nil {
+				t.Error("found a table of the engine that it came from")
+			}
+		})
+	}
+	queries.Wait()
 }
 
 func TestLiteralStaysText(t *testing.T) {

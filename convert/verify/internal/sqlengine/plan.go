@@ -55,10 +55,7 @@ func (e *Engine) plan(ctx *sql.Context, query string) (sql.Node, *sql.QueryFlags
 
 // bind resolves the names in a query. It starts again until the columns of set operations have their types.
 func (e *Engine) bind(ctx *sql.Context, query string) (sql.Node, *sql.QueryFlags, error) {
-	rewriter := rewrite.Rewriter{
-		IsOwn:    func(name string) bool { return e.database.function(name) != nil },
-		IsStored: func(name string) bool { return e.database.table(name) != nil },
-	}
+	rewriter := rewrite.Rewriter{IsStored: func(name string) bool { return e.database.table(name) != nil }}
 	for {
 		statement, selection, err := parse(query)
 		if err == nil && selection != nil {
@@ -161,7 +158,7 @@ func (e *Engine) Plan(ctx context.Context, query string) (steps []string, err er
 		}
 	}
 	err = guard(func() error {
-		root, _, err := e.plan(newSession(ctx), query)
+		root, _, err := e.plan(e.newSession(ctx), query)
 		if err == nil {
 			visit(root)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dolthub/go-mysql-server/sql"
 
+	"github.com/factkey/factkey/convert/verify/internal/sqlengine/operator"
 	"github.com/factkey/factkey/formats/fault"
 )
 
@@ -39,26 +40,41 @@ type Rows struct {
 	Close func()                  // optional
 }
 
-// database is the engine's only database, and its provider.
-type database struct {
-	tables    []*Table
-	functions []Function
-}
+// provider gives the library the database of whichever query asks, so that queries can share it.
+type provider struct{}
 
-func (d *database) Name() string { return databaseName }
+// databaseKey is where a query's context holds its database.
+type databaseKey struct{}
 
-func (d *database) HasDatabase(_ *sql.Context, name string) bool {
+func (provider) HasDatabase(_ *sql.Context, name string) bool {
 	return strings.EqualFold(name, databaseName)
 }
 
-func (d *database) AllDatabases(*sql.Context) []sql.Database { return []sql.Database{d} }
+func (provider) AllDatabases(ctx *sql.Context) []sql.Database {
+	if d, ok := ctx.Value(databaseKey{}).(*database); ok {
+		return []sql.Database{d}
+	}
+	return nil
+}
 
-func (d *database) Database(ctx *sql.Context, name string) (sql.Database, error) {
-	if !d.HasDatabase(ctx, name) {
+func (p provider) Database(ctx *sql.Context, name string) (sql.Database, error) {
+	all := p.AllDatabases(ctx)
+	if len(all) == 0 || !p.HasDatabase(ctx, name) {
 		return nil, sql.ErrDatabaseNotFound.New(name)
 	}
-	return d, nil
+	return all[0], nil
 }
+
+// Function implements sql.FunctionProvider. It answers for every name, so no query reaches a built-in
+// function, such as LOAD_FILE, except through package scalar.
+func (provider) Function(_ *sql.Context, qualifier, name string) (sql.Function, bool) {
+	return operator.Function(qualifier, strings.ToLower(name)), true
+}
+
+// database is the only one that a query sees.
+type database struct{ tables []*Table }
+
+func (d *database) Name() string { return databaseName }
 
 func (d *database) GetTableNames(*sql.Context) ([]string, error) {
 	names := make([]string, len(d.tables))
@@ -76,13 +92,20 @@ func (d *database) table(name string) *Table {
 	return d.tables[at]
 }
 
-func (d *database) GetTableInsensitive(ctx *sql.Context, name string) (sql.Table, bool, error) {
+func (d *database) GetTableInsensitive(_ *sql.Context, name string) (sql.Table, bool, error) {
 	table := d.table(name)
 	if table == nil {
 		return nil, false, nil
 	}
-	whole, err := (&view{table: table}).WithProjections(ctx, nil)
-	return whole, true, err
+	whole := &view{table: table}
+	for i, column := range table.Columns {
+		whole.columns = append(whole.columns, i)
+		whole.schema = append(whole.schema, &sql.Column{
+			Name: column.Name, Type: column.Type, Nullable: true, Source: table.Name, DatabaseSource: databaseName,
+		})
+	}
+	whole.uncut = whole.schema
+	return whole, true, nil
 }
 
 // view is a Table cut down to the columns that a query uses.
@@ -91,6 +114,7 @@ type view struct {
 	names   []string // nil for all columns
 	columns []int
 	schema  sql.Schema
+	uncut   sql.Schema
 }
 
 var (
@@ -107,7 +131,7 @@ func (v *view) Projections() []string          { return v.names }
 
 func (v *view) WithProjections(_ *sql.Context, names []string) (sql.Table, error) {
 	positions := make(map[string]int, len(v.table.Columns))
-	cut := &view{table: v.table, names: names}
+	cut := &view{table: v.table, names: names, uncut: v.uncut}
 	for i, column := range v.table.Columns {
 		positions[strings.ToLower(column.Name)] = i
 		if names == nil {
@@ -126,19 +150,12 @@ func (v *view) WithProjections(_ *sql.Context, names []string) (sql.Table, error
 
 // PrimaryKeySchema has no key. It is where the engine finds the columns that were cut.
 func (v *view) PrimaryKeySchema(*sql.Context) sql.PrimaryKeySchema {
-	whole := &view{table: v.table}
-	for i := range v.table.Columns {
-		whole.add(i)
-	}
-	return sql.NewPrimaryKeySchema(whole.schema)
+	return sql.NewPrimaryKeySchema(v.uncut)
 }
 
 func (v *view) add(i int) {
-	column := v.table.Columns[i]
 	v.columns = append(v.columns, i)
-	v.schema = append(v.schema, &sql.Column{
-		Name: column.Name, Type: column.Type, Nullable: true, Source: v.table.Name, DatabaseSource: databaseName,
-	})
+	v.schema = append(v.schema, v.uncut[i])
 }
 
 // RowCount is never exact, so COUNT(*) reads the files.

@@ -193,7 +193,7 @@ func (r *Rewriter) function(e *ast.FuncExpr) (ast.Expr, error) {
 	args, err := arguments(name, e.Exprs)
 	isWindow, _ := planbuilder.IsMySQLWindowFuncName(nil, name)
 	switch {
-	case err != nil, r.IsOwn(name):
+	case err != nil:
 		return e, err
 	case len(args) == 0 && isAggregate(name):
 		return nil, scalar.CheckArity(name, nil, 1, 1)

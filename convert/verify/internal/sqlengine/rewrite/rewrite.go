@@ -16,8 +16,6 @@ import (
 
 // Rewriter rewrites one query, once for each time that it is bound.
 type Rewriter struct {
-	// IsOwn reports whether a function, named in lower case, is the caller's and so stays as it is.
-	IsOwn func(name string) bool
 	// IsStored reports whether there is a table of some name.
 	IsStored func(name string) bool
 
