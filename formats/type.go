@@ -4,10 +4,11 @@ package formats
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 // Kind is the family of a column's type.
@@ -129,7 +130,7 @@ func (t *Type) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-var decimalParameters = regexp.MustCompile(`^\s*(\d{1,3})\s*(?:,\s*(\d{1,3})\s*)?$`)
+var decimalParameters = lazy.Regexp(`^\s*(\d{1,3})\s*(?:,\s*(\d{1,3})\s*)?$`)
 
 // ParseType is the inverse of Type.String.
 func ParseType(text string) (Type, error) {
@@ -159,7 +160,7 @@ func ParseType(text string) (Type, error) {
 
 func parseDecimalType(text, parameters string) (Type, error) {
 	t := Type{Kind: Decimal}
-	if match := decimalParameters.FindStringSubmatch(parameters); match != nil {
+	if match := decimalParameters().FindStringSubmatch(parameters); match != nil {
 		t.Precision, _ = strconv.Atoi(match[1])
 		t.Scale, _ = strconv.Atoi(match[2])
 	}

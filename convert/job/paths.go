@@ -2,12 +2,12 @@ package job
 
 import (
 	"os"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/store"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 // location is a path or an address.
@@ -39,7 +39,7 @@ func readPath(written string) (string, error) {
 	return slashed(path)
 }
 
-var variable = regexp.MustCompile(`^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-[^{}]*)?\}`)
+var variable = lazy.Regexp(`^\$\{([A-Za-z_][A-Za-z0-9_]*)(:-[^{}]*)?\}`)
 
 // expand replaces each ${NAME} and ${NAME:-default}. It does not look into what it has put in.
 func expand(written string) (string, error) {
@@ -50,7 +50,7 @@ func expand(written string) (string, error) {
 			return path.String() + written, nil
 		}
 		path.WriteString(written[:start])
-		match := variable.FindStringSubmatch(written[start:])
+		match := variable().FindStringSubmatch(written[start:])
 		if match == nil {
 			return "", fault.New(fault.Usage, "a `${` does not start a variable").
 				Fix("write ${NAME} or ${NAME:-default}, with no variable in the default; in a source, ?{ matches a plain ${")

@@ -16,7 +16,7 @@ const module = "github.com/factkey/factkey/"
 
 // A second opinion is worth nothing if it asks the first.
 func TestSharesNoMatchingOrScanning(t *testing.T) {
-	allowed := []string{"convert/internal/txlog", "convert/job", "convert/summary", "formats", "formats/csv", "formats/delta", "formats/fault", "formats/flow", "formats/parquet", "formats/source", "formats/store", "formats/value"}
+	allowed := []string{"convert/internal/txlog", "convert/job", "convert/summary", "formats", "formats/csv", "formats/delta", "formats/fault", "formats/flow", "formats/parquet", "formats/source", "formats/store", "formats/value", "internal/lazy"}
 	forbiddenCalls := []string{"csv.Open", "source.Open", "source.Inspect", "value.CastKey"}
 	eachSourceFile(t, ".", func(path string, file *ast.File, imports []string) {
 		for _, imported := range imports {

@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/value"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 const (
@@ -277,7 +276,7 @@ func (r *reader) withoutTrailer(text []byte) []byte {
 	return text[:start]
 }
 
-var countLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\((\d+) (\pL\D*)\)$`) })
+var countLine = lazy.Regexp(`^\((\d+) (\pL\D*)\)$`)
 
 // rowCount reads a line such as "(3 rows affected)" or "(3 Zeilen betroffen)". In a file of one column, where it
 // could be a value, it must speak of rows.

@@ -68,7 +68,7 @@ func (at place) isDeltaRoot(listed []store.Info) bool {
 	log := store.Join(at.name, delta.LogFolder) + "/"
 	return slices.ContainsFunc(listed, func(info store.Info) bool {
 		inLog, isInLog := strings.CutPrefix(info.Name, log)
-		return isInLog && deltaFormat.marker.MatchString(inLog)
+		return isInLog && deltaFormat.marker().MatchString(inLog)
 	})
 }
 

@@ -2,9 +2,10 @@ package source
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 // Latest returns the last snapshot among some files: every file of the last Hive folder, or without such folders the last file.
@@ -32,8 +33,8 @@ func Latest(files []File) []File {
 }
 
 var (
-	calendarColumn = regexp.MustCompile(`(?i)(^|_)(year|quarter|month|week|day|date|hour|minute|yyyy|mm|dd|hh|dt|ds|y|m|d|h)$`)
-	datedValue     = regexp.MustCompile(`^(19|20)\d\d[-_.]?(0[1-9]|1[0-2])[-_.]?[0-3]\d`)
+	calendarColumn = lazy.Regexp(`(?i)(^|_)(year|quarter|month|week|day|date|hour|minute|yyyy|mm|dd|hh|dt|ds|y|m|d|h)$`)
+	datedValue     = lazy.Regexp(`^(19|20)\d\d[-_.]?(0[1-9]|1[0-2])[-_.]?[0-3]\d`)
 )
 
 // snapshotColumns returns the folders' columns that tell one snapshot from another: those that
@@ -41,7 +42,7 @@ var (
 func snapshotColumns(files []File) (columns []string) {
 	for _, file := range files {
 		for _, p := range file.Partitions {
-			if !slices.Contains(columns, p.Column) && (calendarColumn.MatchString(p.Column) || datedValue.MatchString(p.Value)) {
+			if !slices.Contains(columns, p.Column) && (calendarColumn().MatchString(p.Column) || datedValue().MatchString(p.Value)) {
 				columns = append(columns, p.Column)
 			}
 		}
@@ -60,12 +61,12 @@ func (f File) valueOf(column string) string {
 	return ""
 }
 
-var digitsOrOthers = regexp.MustCompile(`\d+|\D`)
+var digitsOrOthers = lazy.Regexp(`\d+|\D`)
 
 // compareNaturally orders names with the numbers in them by value, so that v10 follows v9.
 func compareNaturally(a, b string) int {
 	isNumber := func(part string) bool { return part[0] >= '0' && part[0] <= '9' }
-	order := slices.CompareFunc(digitsOrOthers.FindAllString(a, -1), digitsOrOthers.FindAllString(b, -1), func(x, y string) int {
+	order := slices.CompareFunc(digitsOrOthers().FindAllString(a, -1), digitsOrOthers().FindAllString(b, -1), func(x, y string) int {
 		if !isNumber(x) || !isNumber(y) {
 			return cmp.Compare(x, y)
 		}

@@ -2,20 +2,21 @@ package source
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 // JSON and Parquet text are UTF-8, and a file's name need not be. So a File.Name spells each stray
 // byte as \xE9, and as \x5C a backslash that would be taken for the start of such an escape.
-var escapedByte = regexp.MustCompile(`\\x([89A-F][0-9A-F]|5C)`)
+var escapedByte = lazy.Regexp(`\\x([89A-F][0-9A-F]|5C)`)
 
 // spellName turns a path into a File.Name. No two paths get the same.
 func spellName(path string) string {
 	if strings.Contains(path, `\x`) {
-		path = escapedByte.ReplaceAllString(path, `\x5Cx$1`)
+		path = escapedByte().ReplaceAllString(path, `\x5Cx$1`)
 	}
 	if utf8.ValidString(path) {
 		return path
@@ -35,7 +36,7 @@ func spellName(path string) string {
 
 // PathOf returns the path that a File.Name stands for.
 func PathOf(name string) string {
-	return escapedByte.ReplaceAllStringFunc(name, func(escape string) string {
+	return escapedByte().ReplaceAllStringFunc(name, func(escape string) string {
 		b, _ := strconv.ParseUint(escape[2:], 16, 8) // the pattern admits only hex digits
 		return string([]byte{byte(b)})
 	})

@@ -14,26 +14,27 @@ import (
 	"github.com/factkey/factkey/formats/delta"
 	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/store"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 // tableFormat is a kind of folder whose log says which of its files count. The others hold rows
 // that were deleted or rewritten, so such a folder cannot be read file by file.
 type tableFormat struct {
 	name   string
-	log    string         // the folder, in the table's root, that holds the log
-	marker *regexp.Regexp // matches the path of some file within that folder
+	log    string                // the folder, in the table's root, that holds the log
+	marker func() *regexp.Regexp // matches the path of some file within that folder
 }
 
-var deltaFormat = &tableFormat{"Delta", delta.LogFolder, regexp.MustCompile(`^\d{20}\.(json|checkpoint\.([^/]+\.)?(parquet|json))$`)}
+var deltaFormat = &tableFormat{"Delta", delta.LogFolder, lazy.Regexp(`^\d{20}\.(json|checkpoint\.([^/]+\.)?(parquet|json))$`)}
 
 var tableFormats = []*tableFormat{
 	deltaFormat,
-	{"Iceberg", "metadata", regexp.MustCompile(`^(v\d+|\d{5}-[^/]+|\d+-[0-9a-f-]{36})(\.gz)?\.metadata\.json(\.gz)?$`)},
-	{"Hudi", ".hoodie", regexp.MustCompile(`.`)},
+	{"Iceberg", "metadata", lazy.Regexp(`^(v\d+|\d{5}-[^/]+|\d+-[0-9a-f-]{36})(\.gz)?\.metadata\.json(\.gz)?$`)},
+	{"Hudi", ".hoodie", lazy.Regexp(`.`)},
 }
 
 // tableFileName matches what the data files of such tables are called. Trino and Hive give them no extension.
-var tableFileName = regexp.MustCompile(`(?i)(\.(parquet|parq|pq|orc|avro)|(^|/)[^./]+)$`)
+var tableFileName = lazy.Regexp(`(?i)(\.(parquet|parq|pq|orc|avro)|(^|/)[^./]+)$`)
 
 // maxProbes is the number of a bucket's folders beyond which one listing is cheaper than asking about each.
 const maxProbes = 16
@@ -61,7 +62,7 @@ func (f *Finder) tableAround(ctx context.Context, at place, files []File) (*lake
 			return nil, nil // its log has chosen it
 		}
 		// Asking about the folders above goes beyond a source's rights in a bucket, so it is done only where it can matter.
-		if at.prefix == "" || tableFileName.MatchString(file.Info.Name) {
+		if at.prefix == "" || tableFileName().MatchString(file.Info.Name) {
 			folders[at.parentOf(file.Info.Name)] = true
 		}
 	}
@@ -132,7 +133,7 @@ func (f *Finder) formatOf(ctx context.Context, at place, folder string) (*tableF
 		if err != nil && !errors.Is(err, fs.ErrPermission) {
 			return nil, err
 		}
-		if slices.ContainsFunc(listed, func(info store.Info) bool { return format.marker.MatchString(info.Name[len(log)+1:]) }) {
+		if slices.ContainsFunc(listed, func(info store.Info) bool { return format.marker().MatchString(info.Name[len(log)+1:]) }) {
 			found = format
 			break
 		}
@@ -158,7 +159,7 @@ func (at place) tableBelow(ctx context.Context, folders map[string]bool) (*lakeT
 		for _, format := range tableFormats {
 			root, inLog, found := strings.Cut(name, "/"+format.log+"/")
 			root = strings.TrimPrefix(root, "./")
-			if found && folders[root] && format.marker.MatchString(inLog) {
+			if found && folders[root] && format.marker().MatchString(inLog) {
 				return &lakeTable{format, at.prefix + root}, nil
 			}
 		}

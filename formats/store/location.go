@@ -2,19 +2,19 @@ package store
 
 import (
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 const s3Scheme = "s3://"
 
 var (
 	// A scheme has two letters or more, since one is a Windows drive.
-	schemeStart = regexp.MustCompile(`^\s*([A-Za-z][A-Za-z0-9+.-]+):[/\\]`)
+	schemeStart = lazy.Regexp(`^\s*([A-Za-z][A-Za-z0-9+.-]+):[/\\]`)
 	// These are addresses that have lost a character, or that follow a folder.
-	brokenAddress = regexp.MustCompile(`(?i)^\s*(s3a?(:|;?//)|file:|:/)|..://`)
+	brokenAddress = lazy.Regexp(`(?i)^\s*(s3a?(:|;?//)|file:|:/)|..://`)
 )
 
 // IsRemote reports whether a location is an address with a scheme, such as s3://, rather than a path.
@@ -55,14 +55,14 @@ func CheckLocation(location string) error {
 	if address, isS3 := cutS3(location); isS3 {
 		return checkBucket(address)
 	}
-	scheme := schemeStart.FindStringSubmatch(location)
+	scheme := schemeStart().FindStringSubmatch(location)
 	switch {
 	case strings.HasPrefix(location, "~"):
 		return fault.New(fault.Usage, "the path starts with ~, which only a shell takes for a home folder").
 			Fix("write ${HOME} in its place, or ./~ for a name that does start so")
 	case scheme != nil && !strings.EqualFold(scheme[1], "s3") && !strings.EqualFold(scheme[1], "s3a"):
 		return errScheme(scheme[1])
-	case brokenAddress.MatchString(location):
+	case brokenAddress().MatchString(location):
 		return fault.New(fault.Usage, "this is neither a local path nor a well-formed address").Fix("write s3://bucket/prefix, or a path without a scheme")
 	}
 	return nil

@@ -1,16 +1,16 @@
 package derive
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/factkey/factkey/formats"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 // dateLiteral matches the text that counts as a date or time when it stands beside one.
-var dateLiteral = regexp.MustCompile(`^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?$`)
+var dateLiteral = lazy.Regexp(`^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?$`)
 
 // unify converts alternatives to the one type that holds them all.
 func (b *binder) unify(args []*node) ([]*node, error) {
@@ -39,7 +39,7 @@ func commonType(args []*node) (formats.Type, error) {
 		return slices.ContainsFunc(args, func(arg *node) bool { return arg.family() == f })
 	}
 	isText := func(arg *node) bool {
-		return arg.family() == texts && (!has(times) || arg.literal == nil || !dateLiteral.MatchString(arg.literal.text))
+		return arg.family() == texts && (!has(times) || arg.literal == nil || !dateLiteral().MatchString(arg.literal.text))
 	}
 	hasClock := func(arg *node) bool {
 		return arg.result != dateType && (arg.literal == nil || len(arg.literal.text) > len(time.DateOnly))

@@ -187,9 +187,9 @@ func (t *term) alternatives() (results []*term) {
 
 func (t *term) textArguments() (args []*term) {
 	isWord := func(arg *term) bool {
-		return arg.op == opText && arg.text != "" && !dateLiteral.MatchString(arg.text) && !new(number).scan([]byte(arg.text))
+		return arg.op == opText && arg.text != "" && !dateLiteral().MatchString(arg.text) && !new(number).scan([]byte(arg.text))
 	}
-	isText := func(arg *term) bool { return arg.op == opText && !dateLiteral.MatchString(arg.text) }
+	isText := func(arg *term) bool { return arg.op == opText && !dateLiteral().MatchString(arg.text) }
 	switch {
 	case t.op == opCast && t.text == "CHAR":
 		return t.args

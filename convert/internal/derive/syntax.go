@@ -1,7 +1,6 @@
 package derive
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 // term is an expression as it was written, before its columns have types.
@@ -104,17 +104,17 @@ func parse(text string) (_ *term, err error) {
 	return t, nil
 }
 
-var nearWord = regexp.MustCompile(`near '(?s)(.+)'$`)
+var nearWord = lazy.Regexp(`near '(?s)(.+)'$`)
 
 func nearOf(syntaxError error) string {
-	match := nearWord.FindStringSubmatch(syntaxError.Error())
+	match := nearWord().FindStringSubmatch(syntaxError.Error())
 	if match == nil {
 		return ""
 	}
 	return ": it goes wrong near " + fault.Quote(match[1])
 }
 
-var quotedOrPipes = regexp.MustCompile(`(?s)'(\\.|[^'\\])*'|"(\\.|[^"\\])*"|` + "`[^`]*`" + `|\|\|`)
+var quotedOrPipes = lazy.Regexp(`(?s)'(\\.|[^'\\])*'|"(\\.|[^"\\])*"|` + "`[^`]*`" + `|\|\|`)
 
 // checkPitfalls refuses two things that MySQL accepts with another meaning than most people intend.
 func checkPitfalls(text string) error {
@@ -123,7 +123,7 @@ func checkPitfalls(text string) error {
 	if strings.Contains(strings.ToUpper(text), "REGEXP_") {
 		needBackslash += "b.+*?()[]{}|^$"
 	}
-	for _, token := range quotedOrPipes.FindAllString(text, -1) {
+	for _, token := range quotedOrPipes().FindAllString(text, -1) {
 		if token == "||" {
 			return refuse("|| means OR in MySQL's dialect").Fix("join text with CONCAT(a, b), or write OR")
 		}

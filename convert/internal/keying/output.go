@@ -1,12 +1,12 @@
 package keying
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/factkey/factkey/convert/internal/table"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 // output is the scratch memory for a split's output tables. Each is valid until the next is asked for.
@@ -157,7 +157,7 @@ func (r *Rows) setAside(one, other outcome, cause action, dropped []string) (tab
 
 const hiddenMisfit = "the value does not fit the column's type"
 
-var quotedValue = regexp.MustCompile(`"(\\.|[^"\\])*"`)
+var quotedValue = lazy.Regexp(`"(\\.|[^"\\])*"`)
 
 // PublicReason is publicProblem for the error_reason of a row that was rejected before some columns were dropped.
 func PublicReason(reason string, dropped []string) string {
@@ -172,7 +172,7 @@ func PublicReason(reason string, dropped []string) string {
 		}
 	}
 	// The text no longer tells a bad value from a broken record, in which a field may run on into any other.
-	return prefix + quotedValue.ReplaceAllString(problem, "a value")
+	return prefix + quotedValue().ReplaceAllString(problem, "a value")
 }
 
 // publicProblem says what is wrong with a bad row, without any text that may be a dropped column's.

@@ -2,18 +2,18 @@ package plan
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/factkey/factkey/convert/internal/humanize"
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/formats/fault"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 // publishedName matches the name of an output file: its load, the batch that moved its rows to
 // another partition, any numbers such as that of its piece, and the batch that last rewrote it.
-var publishedName = regexp.MustCompile(`^(\d{8}-\d{7})(?:-(\d{8})-\d{7})?(?:-\d+)*(?:_(\d{8}))?\.parquet$`)
+var publishedName = lazy.Regexp(`^(\d{8}-\d{7})(?:-(\d{8})-\d{7})?(?:-\d+)*(?:_(\d{8}))?\.parquet$`)
 
 // loadSpan bounds the loads whose rows a file of another job's output may have. A rewritten file may
 // be a merge, and so may have those of any load from its own up to the batch that rewrote it.
@@ -23,7 +23,7 @@ type loadSpan struct {
 }
 
 func spanOf(file string) (span loadSpan, isPublished bool) {
-	parts := publishedName.FindStringSubmatch(path.Base(file))
+	parts := publishedName().FindStringSubmatch(path.Base(file))
 	if parts == nil {
 		return span, false
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,13 +14,14 @@ import (
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/source"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 // A source may be the plain output of another job, the upstream. Its files come and go as it merges,
 // rekeys and corrects them, so the plan goes by its state, which says whose rows each file has.
 
 // upstreamName parts the name of a published file into the output's folder, with its slash, and the path within.
-var upstreamName = regexp.MustCompile(`^(.*/)?((?:(?:facts|held|rejected)/[^/]+(?:/[^/]*=[^/]*)*|exceptions)/\d{8}-\d{7}[-_\d]*\.parquet)$`)
+var upstreamName = lazy.Regexp(`^(.*/)?((?:(?:facts|held|rejected)/[^/]+(?:/[^/]*=[^/]*)*|exceptions)/\d{8}-\d{7}[-_\d]*\.parquet)$`)
 
 // upstreamFiles are what a fact has to do with one other output.
 type upstreamFiles struct {
@@ -84,7 +84,7 @@ func cutUpstream(name string) (root, path string, isPublished bool) {
 	if !strings.HasSuffix(name, ".parquet") {
 		return "", "", false
 	}
-	parts := upstreamName.FindStringSubmatch(name)
+	parts := upstreamName().FindStringSubmatch(name)
 	if parts == nil {
 		return "", "", false
 	}

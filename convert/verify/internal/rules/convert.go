@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/value"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 const compactDate = "20060102"
@@ -96,9 +96,9 @@ func (p Part) written(text string) (at time.Time, isZoned, ok bool) {
 		// Of all the types, only this one holds every year with every fraction.
 		if clean, ok := p.spelled(text, formats.Type{Kind: formats.TimestampTZ, Unit: formats.Int96}); ok {
 			at, ok = ParseInstant(clean)
-			return at, hasZone.MatchString(text), ok
+			return at, hasZone().MatchString(text), ok
 		}
-		if short := belowNanos.ReplaceAllString(text, "$1"); short != text {
+		if short := belowNanos().ReplaceAllString(text, "$1"); short != text {
 			return p.written(short)
 		}
 		from = formats.Of(formats.Int32)
@@ -113,15 +113,15 @@ func (p Part) written(text string) (at time.Time, isZoned, ok bool) {
 }
 
 var (
-	hasZone     = regexp.MustCompile(`(?i)(\d|\s|[ap]m)(z|utc|gmt)(\s|$)|(:\d\d|\d{4})([.,]\d+)?\s*([ap]m)?\s*[+-]\d\d(:?\d\d){0,2}(\s+\d{4})?\s*$`)
-	belowNanos  = regexp.MustCompile(`([.,]\d{9})\d+`)
-	belowMicros = regexp.MustCompile(`([.,]\d{6})\d+`)
+	hasZone     = lazy.Regexp(`(?i)(\d|\s|[ap]m)(z|utc|gmt)(\s|$)|(:\d\d|\d{4})([.,]\d+)?\s*([ap]m)?\s*[+-]\d\d(:?\d\d){0,2}(\s+\d{4})?\s*$`)
+	belowNanos  = lazy.Regexp(`([.,]\d{9})\d+`)
+	belowMicros = lazy.Regexp(`([.,]\d{6})\d+`)
 )
 
 // timeOfDay reads a time of day, alone or in a timestamp.
 func (p Part) timeOfDay(text string) (string, bool) {
 	if p.From.Kind == formats.String {
-		if clean, ok := p.spelled(belowMicros.ReplaceAllString(text, "$1"), p.To); ok {
+		if clean, ok := p.spelled(belowMicros().ReplaceAllString(text, "$1"), p.To); ok {
 			return clean, true
 		}
 	}

@@ -2,16 +2,15 @@ package rules
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/factkey/factkey/convert/job"
 	"github.com/factkey/factkey/formats"
 	"github.com/factkey/factkey/formats/value"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 func isUnseen(r rune) bool {
@@ -59,7 +58,7 @@ func (p Part) bare(text []byte, trim job.Trim) []byte {
 	return bytes.TrimSpace(text)
 }
 
-var scientific = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?\d(?:[.,](\d*))?([eE])\+(\d\d+)$`) })
+var scientific = lazy.Regexp(`^-?\d(?:[.,](\d*))?([eE])\+(\d\d+)$`)
 
 // isRounded reports whether bare text is a spreadsheet's short form of a number, which lacks its last digits.
 func isRounded(text string) bool {

@@ -3,7 +3,6 @@ package formula
 import (
 	"errors"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"github.com/factkey/factkey/convert/verify/internal/sqlengine/scalar"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 var errUnreadable = errors.New("a value cannot be read as its expression needs")
@@ -40,12 +40,12 @@ func (f *Formula) reading(arg operand, result sql.Type, read func(text string) (
 	}, f.text(arg))
 }
 
-var numberText = regexp.MustCompile(`^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?$`)
+var numberText = lazy.Regexp(`^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?$`)
 
 // fraction gives the exact value of text or a number. A float has that of its shortest spelling.
 func (f *Formula) fraction(arg operand) operand {
 	return f.reading(arg, scalar.FractionType, func(text string) (any, error) {
-		if !numberText.MatchString(text) {
+		if !numberText().MatchString(text) {
 			return nil, errUnreadable
 		}
 		exact, _ := new(big.Rat).SetString(text)
@@ -58,7 +58,7 @@ func (f *Formula) float(arg operand) operand {
 		return f.convert(arg, scalar.FloatType)
 	}
 	return f.reading(arg, scalar.FloatType, func(text string) (any, error) {
-		if !numberText.MatchString(text) {
+		if !numberText().MatchString(text) {
 			return nil, errUnreadable
 		}
 		return strconv.ParseFloat(text, 64)
@@ -156,7 +156,7 @@ func (f *Formula) computed(arg operand) operand {
 	return operand{Expression: scalar.Labelled(f.ctx, "computed", arg.Expression)}
 }
 
-var clockText = regexp.MustCompile(`^[^:]{1,2}:`)
+var clockText = lazy.Regexp(`^[^:]{1,2}:`)
 
 func (f *Formula) timeOfDay(arg operand) operand {
 	switch f.kind(arg) {
@@ -165,7 +165,7 @@ func (f *Formula) timeOfDay(arg operand) operand {
 	case scalar.Text:
 		arg = f.reading(arg, types.DatetimeMaxPrecision, func(text string) (any, error) {
 			micros, isZoned, ok := f.times.Read([]byte("1970-01-01 " + text))
-			if clockText.MatchString(text) && ok && !isZoned {
+			if clockText().MatchString(text) && ok && !isZoned {
 				return time.UnixMicro(micros).UTC(), nil
 			}
 			return f.readTime(text)

@@ -1,7 +1,6 @@
 package formula
 
 import (
-	"regexp"
 	"slices"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"github.com/factkey/factkey/convert/verify/internal/sqlengine/scalar"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 func compared(x ast.Expr, operator string, y ast.Expr) ast.Expr {
@@ -90,7 +90,7 @@ func (f *Formula) connect(join func(left, right sql.Expression) sql.Expression, 
 	}, left, right)
 }
 
-var dateLiteral = regexp.MustCompile(`^[0-9]{4}(-[0-9]{2}){2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?)?$`)
+var dateLiteral = lazy.Regexp(`^[0-9]{4}(-[0-9]{2}){2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?)?$`)
 
 // alternatives prepares the results of a choice for the engine to find their common type, and says whether that is zoned.
 func (f *Formula) alternatives(args []operand) (_ []sql.Expression, isZoned bool) {
@@ -99,7 +99,7 @@ func (f *Formula) alternatives(args []operand) (_ []sql.Expression, isZoned bool
 		if constant == nil || f.kind(arg) != scalar.Text {
 			return ""
 		}
-		return dateLiteral.FindString(constant.Value().(string))
+		return dateLiteral().FindString(constant.Value().(string))
 	}
 	isText := func(arg operand) bool {
 		if f.kind(arg) == scalar.Time {

@@ -15,6 +15,7 @@ import (
 	ast "github.com/dolthub/vitess/go/vt/sqlparser"
 
 	"github.com/factkey/factkey/convert/verify/internal/sqlengine/scalar"
+	"github.com/factkey/factkey/internal/lazy"
 )
 
 // parameters spells what each function takes, as text, integers, dates or times, and times of day. The last repeats.
@@ -120,7 +121,7 @@ func substringOf(_, text string, matches [][]int, occurrence int, _ sql.Row) any
 	return text[matches[occurrence-1][0]:matches[occurrence-1][1]]
 }
 
-var replacementPart = regexp.MustCompile(`(?s)\\.|\$[0-9]`)
+var replacementPart = lazy.Regexp(`(?s)\\.|\$[0-9]`)
 
 func replaced(head, text string, matches [][]int, occurrence int, values sql.Row) any {
 	result := text
@@ -128,7 +129,7 @@ func replaced(head, text string, matches [][]int, occurrence int, values sql.Row
 		if occurrence != 0 && occurrence != i+1 {
 			continue
 		}
-		replacement := replacementPart.ReplaceAllStringFunc(values[2].(string), func(part string) string {
+		replacement := replacementPart().ReplaceAllStringFunc(values[2].(string), func(part string) string {
 			if part[0] == '\\' {
 				return part[1:]
 			}
