@@ -88,7 +88,7 @@ func (r *run[W]) work(ctx context.Context, worker *W) bool {
 		return false
 	}
 	if r.Done != nil {
-		defer r.Done(worker)
+		defer r.release(item, worker)
 	}
 	for i, stage := range r.Stages {
 		if !r.await(i, item) {
@@ -106,6 +106,16 @@ func (r *run[W]) work(ctx context.Context, worker *W) bool {
 		}
 	}
 	return true
+}
+
+func (r *run[W]) release(item int, worker *W) {
+	err := Guard(func() error {
+		r.Done(worker)
+		return nil
+	})
+	if err != nil {
+		r.fail(item, err)
+	}
 }
 
 func (r *run[W]) take(ctx context.Context, worker *W) (item int, ok bool) {

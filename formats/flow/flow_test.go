@@ -59,6 +59,19 @@ func TestOrderAndFirstErrorDoNotDependOnScheduling(t *testing.T) {
 	}
 }
 
+func TestPanicInDoneEndsThePipeline(t *testing.T) {
+	for _, threads := range []int{1, 4} {
+		err := flow.Pipeline[int]{
+			Next:   func(*int) error { return nil },
+			Stages: []flow.Stage[int]{{Ordered: true, Do: func(*int) error { return nil }}},
+			Done:   func(*int) { panic("bug") },
+		}.Run(t.Context(), threads)
+		if fault.From(err).Class != fault.Internal {
+			t.Errorf("%d threads: got %v", threads, err)
+		}
+	}
+}
+
 func TestPanicBecomesAnError(t *testing.T) {
 	err := flow.Each(t.Context(), 4, 10, func(i int) error {
 		if i == 3 {
