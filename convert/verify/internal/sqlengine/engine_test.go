@@ -144,7 +144,7 @@ func TestQueries(t *testing.T) {
 			t.Errorf("%s: got %q, %v; want %q", query, got, err, want)
 		}
 	}
-	for _, query := range []string{"DESCRIBE f", "EXPLAIN PLAN SELECT * FROM f", "SELECT column_name FROM information_schema.columns"} {
+	for _, query := range []string{"DESCRIBE f", "EXPLAIN SELECT * FROM f", "EXPLAIN PLAN SELECT * FROM f", "SELECT column_name FROM information_schema.columns"} {
 		engine, _ := sample()
 		if got, err := run(t, engine, query); err != nil || !strings.Contains(got, "site") {
 			t.Errorf("%s: got %q, %v", query, got, err)
@@ -183,6 +183,14 @@ func TestWritesAndFilesAreRefused(t *testing.T) {
 	}
 	if _, err := os.Stat(written); err == nil {
 		t.Error("a file was written")
+	}
+}
+
+func TestSyntaxErrorSaysWhereAndWhatToDo(t *testing.T) {
+	engine, _ := sample()
+	_, err := run(t, engine, "SELEC 1")
+	if got := fault.From(err); got.Problem != "syntax error at position 6 near 'SELEC'" || !strings.Contains(got.Remedy, "MySQL") {
+		t.Errorf("got %q, with the remedy %q", got.Problem, got.Remedy)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/dolthub/go-mysql-server/sql/planbuilder"
 	"github.com/dolthub/go-mysql-server/sql/transform"
 	"github.com/dolthub/vitess/go/vt/sqlparser"
+	"github.com/dolthub/vitess/go/vt/vterrors"
 
 	"github.com/factkey/factkey/convert/verify/internal/sqlengine/rewrite"
 	"github.com/factkey/factkey/convert/verify/internal/sqlengine/scalar"
@@ -77,11 +78,12 @@ func parse(query string) (sqlparser.Statement, sqlparser.SelectStatement, error)
 	if errors.Is(err, sqlparser.ErrEmpty) {
 		return nil, nil, errors.New("the query is empty")
 	} else if err != nil {
-		return nil, nil, err
+		return nil, nil, errSyntax(err)
 	}
 	subject := statement
 	if explain, ok := statement.(*sqlparser.Explain); ok {
 		subject = explain.Statement
+		explain.Plan = true // without it, the engine gives a row of placeholders
 	}
 	switch subject := subject.(type) {
 	case *sqlparser.Show:
@@ -90,6 +92,13 @@ func parse(query string) (sqlparser.Statement, sqlparser.SelectStatement, error)
 		return statement, subject, sqlparser.Walk(checkReadOnly, subject)
 	}
 	return nil, nil, fault.New(fault.Usage, "queries are read-only, so this statement is refused").Fix("use SELECT, SHOW, DESCRIBE or EXPLAIN")
+}
+
+func errSyntax(err error) error {
+	if syntax, ok := vterrors.AsSyntaxError(err); ok {
+		return fault.New(fault.Usage, "%s", syntax.Message).Fix("write one statement, in MySQL's dialect")
+	}
+	return err
 }
 
 func checkReadOnly(node sqlparser.SQLNode) (bool, error) {
