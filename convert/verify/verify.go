@@ -104,7 +104,7 @@ func checkOutput(ctx context.Context, j *job.Job, out *Snapshot, o Options) (*Re
 		engine: sync.OnceValue(func() *sqlengine.Engine { return sqlengine.New(nil) }),
 		report: &Report{Batch: s.batch, Checks: []*Check{}, Unchecked: []Unchecked{}},
 	}
-	// The engine is needed last, so a spare core starts it meanwhile.
+	// The engine is needed last, so it starts beside the checks.
 	startEngine := func() error {
 		v.engine()
 		return nil

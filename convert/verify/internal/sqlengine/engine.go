@@ -38,13 +38,14 @@ func New(tables []*Table) *Engine {
 	// The engine skips rules with this ID when it plans a subquery, which ours must see as part of the whole.
 	a := analyzer.NewBuilder(provider{}).AddPostValidationRule(analyzer.TrackProcessId, beforeNumbering).Build()
 	a.ExecBuilder.PriorityBuilder = operator.Builder{Engine: a.ExecBuilder}
+	scalar.InitGlobals()
 	starting.Lock()
 	defer starting.Unlock()
 	return &Engine{sqle.New(a, &sqle.Config{IsReadOnly: true, IsServerLocked: true}), &database{tables}}
 }
 
-// With returns an engine with other tables, at none of the cost of New. Both can run queries at once, though
-// not of information_schema, which the library fills only once.
+// With returns an engine with other tables, at none of the cost of New. Both can run queries at once.
+// Neither may then query information_schema, since the library would answer both with the tables of one.
 func (e *Engine) With(tables []*Table) *Engine { return &Engine{e.engine, &database{tables}} }
 
 // Query runs a statement, and hands its columns to start and then each row to each.
@@ -127,7 +128,7 @@ func Literal(text string) string {
 }
 
 func (e *Engine) newSession(ctx context.Context) *sql.Context {
-	session := sql.NewContext(context.WithValue(ctx, databaseKey{}, e.database))
+	session := scalar.NewContext(context.WithValue(ctx, databaseKey{}, e.database))
 	session.SetCurrentDatabase(databaseName)
 	return session
 }

@@ -114,7 +114,7 @@ type view struct {
 	names   []string // nil for all columns
 	columns []int
 	schema  sql.Schema
-	uncut   sql.Schema
+	uncut   sql.Schema // of the whole table; the views that are cut from it share its columns
 }
 
 var (

@@ -53,7 +53,7 @@ func Compile(text string, inputs []Input, zone *time.Location, dateFormat string
 	if err != nil {
 		return nil, err
 	}
-	f := &Formula{ctx: sql.NewContext(context.Background()), inputs: inputs, zone: zone, times: value.NewTimeReader(dateFormat)}
+	f := &Formula{ctx: scalar.NewContext(context.Background()), inputs: inputs, zone: zone, times: value.NewTimeReader(dateFormat)}
 	selection, ok := statement.(*ast.Select)
 	if !ok {
 		return nil, unsupported(statement)
