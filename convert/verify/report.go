@@ -131,7 +131,7 @@ func (r *Report) Err() error {
 		return &fault.Error{
 			Class: fault.Data, File: m.File, Record: m.Record, Column: m.Column,
 			Problem: fmt.Sprintf("%s does not verify: expected %s, found %s", cmp.Or(m.Fact, m.Dimension, "the output"), m.Expected, m.Found),
-			Remedy:  cmp.Or(m.remedy, r.remedy, "if published files were changed, put them back from a backup, or `withdraw` their loads and load those files again"),
+			Remedy:  cmp.Or(m.remedy, r.remedy, "if published files were changed, put them back from a backup, or `withdraw` their loads and load those inputs again under other names"),
 		}
 	}
 	if r.unverified != "" {
