@@ -1,8 +1,6 @@
 package status
 
-import (
-	"github.com/factkey/factkey/internal/lazy"
-)
+import "github.com/factkey/factkey/internal/lazy"
 
 // span is a stretch of a message. The template escapes its text, whether or not it is code.
 type span struct {

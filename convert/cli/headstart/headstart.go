@@ -5,7 +5,7 @@
 package headstart
 
 import (
-	// This one comes shortly before package heap. Any earlier, the table would set off a collection.
+	// Imported only to delay this package until just before package heap. Any earlier, the table would set off a collection.
 	_ "github.com/cockroachdb/apd/v3"
 	"github.com/dolthub/go-mysql-server/sql/encodings"
 )

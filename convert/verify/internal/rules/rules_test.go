@@ -193,3 +193,12 @@ func TestOverlapsClashUnlessOneIsAPlaceholder(t *testing.T) {
 		}
 	}
 }
+
+func TestTimeOfDayIsCutToMicroseconds(t *testing.T) {
+	var text formats.Column
+	text.AppendString("10:11:12.1234569")
+	converted := rules.Part{From: text.Type, To: formats.Of(formats.Time)}.Convert(&text, 0)
+	if got := value.Text(converted, 0); got != "10:11:12.123456" {
+		t.Errorf("got %s", got)
+	}
+}
