@@ -121,7 +121,7 @@ func (h logHead) expect(ctx context.Context, s store.Store, folder string, files
 	}
 	refusal := fault.New(fault.Data, "version %d of this Delta table has other files than factkey published: %s", h.version, difference).In(folder)
 	if h.table.Txns[deltaApp].Version > int64(batch) {
-		return refusal.Fix("%s/ is older than the table, so put the latest one back; if that is lost, load inferred/ into the warehouse, with values that pass any `where` of the dimension, export the dimensions again, "+
+		return refusal.Fix("%s/ is older than the table, so "+olderStateRemedy+
 			"move each %s and then the unknown files out of the output, and use `run --full-refresh`", stateFolder, delta.LogFolder)
 	}
 	const reload = ". If files of factkey's have been vacuumed, use `run --full-refresh` for that"

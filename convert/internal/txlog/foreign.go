@@ -249,7 +249,7 @@ func errForeign(paths []string) error {
 	}
 	return fault.New(fault.Data, "the state in %s/ has no record of writing this file%s, so a batch could double its rows", stateFolder, others).In(paths[0]).
 		Fix("if it is your own, such as a compaction, move it out of the output, then put back the files that it replaced or use `run --full-refresh`. "+
-			"If %s/ came from an older backup, put the latest one back; if that is lost, load inferred/ into the warehouse, with values that pass any `where` of the dimension, export the dimensions again, "+
+			"If %s/ came from an older backup, "+olderStateRemedy+
 			"move the unknown files out of the output, and use `run --full-refresh`", stateFolder)
 }
 

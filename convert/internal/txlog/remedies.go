@@ -8,6 +8,10 @@ import (
 	"github.com/factkey/factkey/formats/fault"
 )
 
+// olderStateRemedy starts the remedy for a state that is older than the output. Each refusal adds what to move out.
+const olderStateRemedy = "put the latest one back; if that is lost, load inferred/ into the warehouse, " +
+	"with values that pass any `where` of the dimension, export the dimensions again, "
+
 // ReloadRemedy says how to get back the rows of a published file that is lost.
 // Where it can, it names a way that needs only that file's own inputs.
 func (s *State) ReloadRemedy(file File) string {
