@@ -99,12 +99,11 @@ func (d *database) GetTableInsensitive(_ *sql.Context, name string) (sql.Table, 
 	}
 	whole := &view{table: table}
 	for i, column := range table.Columns {
-		whole.columns = append(whole.columns, i)
-		whole.schema = append(whole.schema, &sql.Column{
+		whole.uncut = append(whole.uncut, &sql.Column{
 			Name: column.Name, Type: column.Type, Nullable: true, Source: table.Name, DatabaseSource: databaseName,
 		})
+		whole.add(i)
 	}
-	whole.uncut = whole.schema
 	return whole, true, nil
 }
 
