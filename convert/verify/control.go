@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"math/big"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +19,12 @@ import (
 	"github.com/factkey/factkey/formats/fault"
 	"github.com/factkey/factkey/formats/source"
 	"github.com/factkey/factkey/formats/value"
+	"github.com/factkey/factkey/internal/lazy"
+)
+
+var (
+	otherLineEnd = lazy.Regexp("\r\n?")
+	notInGroups  = lazy.Regexp(`\W`)
 )
 
 // checkControl holds a load's input against its control totals. last is the line that ended its trailer.
@@ -89,7 +94,7 @@ func (c *comparison) readControlFile() (text string, isThere bool, _ error) {
 	}
 	defer stream.Close()
 	data, err := io.ReadAll(transform.NewReader(stream, unicode.BOMOverride(transform.Nop)))
-	return regexp.MustCompile("\r\n?").ReplaceAllString(string(data), "\n"), true, err
+	return otherLineEnd().ReplaceAllString(string(data), "\n"), true, err
 }
 
 // addUp returns what the input gives for a group, and its column's decimal mark. The figure is nil
@@ -128,9 +133,8 @@ func (c *comparison) addUp(group string) (_ *big.Rat, mark string, _ error) {
 }
 
 func summedColumn(spec rows.Spec, group string) (_ rows.Column, isExact bool) {
-	notInGroups := regexp.MustCompile(`\W`)
 	for _, name := range []string{group, spec.Rename.Of(group)} {
-		for _, spell := range []func(string) string{strings.Clone, func(name string) string { return notInGroups.ReplaceAllString(name, "_") }} {
+		for _, spell := range []func(string) string{strings.Clone, func(name string) string { return notInGroups().ReplaceAllString(name, "_") }} {
 			at := slices.IndexFunc(spec.Columns, func(column rows.Column) bool { return spell(formats.NameKey(column.Name)) == formats.NameKey(name) })
 			if at >= 0 {
 				column := spec.Columns[at]
